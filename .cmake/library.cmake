@@ -1,0 +1,35 @@
+find_package(fmt 8 REQUIRED)
+find_package(hwy 1.0 REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(Threads REQUIRED)
+
+# Links make <tapegrad/core/...> mean the same in the checkout as after installation.
+set(include_root ${PROJECT_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${include_root}/tapegrad)
+foreach(entry core ops optim models tapegrad.hpp)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${entry} ${include_root}/tapegrad/${entry} SYMBOLIC)
+endforeach()
+configure_file(.cmake/config.hpp.in ${include_root}/tapegrad/config.hpp)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp optim/*.cpp models/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/models/(command/.*|[^/]*)$")
+
+add_library(tapegrad STATIC ${sources})
+add_library(tapegrad::tapegrad ALIAS tapegrad)
+set_target_properties(tapegrad PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_features(tapegrad PUBLIC cxx_std_20)
+target_compile_options(tapegrad PUBLIC -ffp-contract=off
+                       PRIVATE ${tuned_flags} -fno-math-errno -fno-semantic-interposition)
+target_include_directories(tapegrad PUBLIC $<BUILD_INTERFACE:${include_root}>
+                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(tapegrad PUBLIC fmt::fmt hwy::hwy Threads::Threads
+                      PRIVATE $<BUILD_INTERFACE:Boost::headers>
+                              $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+# The library's own CPU flags, for programs that define ops and want them as fast as ours.
+add_library(tapegrad_tuned INTERFACE)
+add_library(tapegrad::tuned ALIAS tapegrad_tuned)
+set_target_properties(tapegrad_tuned PROPERTIES EXPORT_NAME tuned)
+target_compile_options(tapegrad_tuned INTERFACE ${tuned_flags} -fno-math-errno)
+target_link_libraries(tapegrad_tuned INTERFACE tapegrad)

@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.21)
+project(tapegrad VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Small, fast, tape-based automatic differentiation")
+
+option(TAPEGRAD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TAPEGRAD_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TAPEGRAD_BUILD_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TAPEGRAD_STRICT "Turn warnings on, as errors" OFF)
+option(TAPEGRAD_PORTABLE "Build for any CPU of this family, not for this machine" OFF)
+set(TAPEGRAD_ARCH "" CACHE STRING "A -march value for the kernels, such as x86-64-v3")
+get_filename_component(shared_data ../shared/data ABSOLUTE)
+if(NOT EXISTS ${shared_data})
+  set(shared_data ${PROJECT_BINARY_DIR}/data)
+endif()
+set(TAPEGRAD_DATA_DIR ${shared_data} CACHE PATH "Where built-in data sets are looked up")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+if(TAPEGRAD_STRICT)
+  add_compile_options(-Wall -Wextra -Wconversion -Werror)
+endif()
+
+include(GNUInstallDirs)
+include(.cmake/tuning.cmake)
+include(.cmake/library.cmake)
+
+if(TAPEGRAD_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

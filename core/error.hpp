@@ -1,0 +1,42 @@
+#pragma once
+
+#include <source_location>
+#include <stdexcept>
+#include <string>
+
+#include <fmt/format.h>
+
+namespace tapegrad {
+
+// Every error names the op, the shapes or values, and the fix.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The request was sound but the run failed: training diverged, the disk filled up.
+class RunError : public Error {
+ public:
+  using Error::Error;
+};
+
+// A line of the user's code.
+using Site = std::source_location;
+
+namespace detail {
+std::string format_message(fmt::string_view format, fmt::format_args args);
+[[noreturn]] void fail_at(Site site, fmt::string_view format, fmt::format_args args);
+}  // namespace detail
+
+template <class E = Error, class... Args>
+[[noreturn, gnu::cold]] void fail(fmt::format_string<const Args&...> format, const Args&... args) {
+  throw E(detail::format_message(format, fmt::make_format_args(args...)));
+}
+
+template <class... Args>
+[[noreturn, gnu::cold]] void fail_at(Site site, fmt::format_string<const Args&...> format,
+                                     const Args&... args) {
+  detail::fail_at(site, format, fmt::make_format_args(args...));
+}
+
+}  // namespace tapegrad

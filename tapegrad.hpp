@@ -1,0 +1,3 @@
+#pragma once
+
+#include <tapegrad/core/tensor.hpp>
