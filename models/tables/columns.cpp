@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include <tapegrad/core/error.hpp>
+#include <tapegrad/models/tables/columns.hpp>
+#include <tapegrad/models/tables/text.hpp>
+
+namespace tapegrad::detail {
+namespace {
+
+constexpr std::size_t few = 10;  // so many distinct values are categories in a table of any size
+
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+bool is_named_as_identifier(const Table& table, const Column& column) {
+  if (!column.is_named) return table.has_header && column.position == 0;  // an index, from pandas
+  const std::string key = simplified(column.name);
+  return is_among(key, {"", "id", "idx", "index", "row", "rowid", "rownames", "rownumber", "no", "nr", "sno", "serialno", "unnamed0"}) ||
+         std::ranges::any_of(std::array{"_id", " id", ".id", "-id", "Id", "ID"},
+                             [&](const char* ending) { return column.name.ends_with(ending); }) ||
+         column.name.starts_with("id_");
+}
+
+bool mostly_decorated_numbers(const Levels& levels) {
+  const auto words = std::ranges::count_if(levels.labels, is_word);
+  return words > 0 && 2 * std::ranges::count_if(levels.labels, [](const std::string& label) { return is_word(label) && is_decorated_number(label); }) > words;
+}
+
+}  // namespace
+
+bool Levels::seldom_repeat() const {
+  return labels.size() * 2 + static_cast<std::size_t>(std::ranges::count(codes, missing)) > codes.size();
+}
+
+Levels find_levels(const Column& column, std::size_t limit) {
+  Levels levels;
+  std::unordered_map<std::string_view, std::uint32_t> words;
+  std::unordered_map<double, std::uint32_t> numbers;
+  for (const Cell cell : column.cells) {
+    const auto next = static_cast<std::uint32_t>(levels.labels.size());
+    if (next > limit) break;
+    std::uint32_t code = Levels::missing;
+    if (cell.is_number()) code = numbers.try_emplace(cell.number(), next).first->second;
+    if (cell.is_word()) code = words.try_emplace(column.word(cell), next).first->second;
+    levels.codes.push_back(code);
+    if (code != next) continue;
+    levels.labels.push_back(cell.is_word() ? valid_utf8(column.word(cell))
+                                           : fmt::format("{}", cell.number() + 0.0));  // not -0
+  }
+  return levels;
+}
+
+std::vector<std::string> find_categories(const Table& table, const Column& column) {
+  std::vector<std::string> labels = find_levels(column, max_categories).labels;
+  if (labels.size() > max_categories) {
+    fail("{}: {} passes the limit of {} categories; group its values, or leave it out with --ignore",
+         table.name, shown(column.name), max_categories);
+  }
+  std::ranges::sort(labels, natural_less);
+  if (std::ranges::adjacent_find(labels) != labels.end()) {
+    fail("{}: the labels in {} are not UTF-8 and cannot be told apart; save the file as CSV UTF-8",
+         table.name, shown(column.name));
+  }
+  return labels;
+}
+
+bool has_fractions(const Column& column) {
+  return std::ranges::any_of(column.cells, [](Cell cell) {
+    return cell.is_number() && cell.number() != std::floor(cell.number());
+  });
+}
+
+void require_numbers(const Table& table, const Column& column) {
+  if (column.words > 0) {
+    const auto word = std::ranges::find_if(column.cells, &Cell::is_word);
+    fail("{}: {} is not a plain, finite number, as this column needs; correct it, write NA, or "
+         "leave the column out with --ignore",
+         table.place(static_cast<std::size_t>(word - column.cells.begin()), column),
+         shown(column.word(*word)));
+  }
+  if (!column.doubt.empty()) throw Error(column.doubt);
+}
+
+bool holds_text(const Table& table, const Column& column) {
+  if (column.words > 0) {
+    const Levels levels = find_levels(column, 1000);
+    const auto distinct_words = static_cast<std::size_t>(std::ranges::count_if(levels.labels, is_word));
+    if (levels.labels.size() <= few) {  // 2, 4, "more"
+      if (column.words > column.numbers) return true;
+      if (column.words >= 3 * distinct_words && column.words * 20 >= column.filled() && !has_fractions(column)) return true;
+    } else if (!mostly_decorated_numbers(levels)) {  // ticket codes, of which some are all digits
+      if (distinct_words * 2 > levels.labels.size()) return true;
+      if (distinct_words > few && column.words * 10 >= column.filled() && !has_fractions(column)) return true;
+    }
+  }
+  require_numbers(table, column);
+  return false;
+}
+
+bool is_identifier(const Table& table, const Column& column) {
+  if (is_named_as_identifier(table, column) && !has_fractions(column) &&
+      (simplified(column.name) == "id" || find_levels(column, 1000).seldom_repeat())) {
+    return true;
+  }
+  if (column.words == 0 || !holds_text(table, column)) return false;
+  const Levels levels = find_levels(column, max_categories);
+  return levels.labels.size() > few ? levels.seldom_repeat()
+                                    : levels.labels.size() == table.rows() && table.rows() > few / 2;
+}
+
+bool is_row_number(const Column& column, Task task) {
+  if (column.numbers < few / 2) return false;
+  const double start = column.cells[0].number();
+  if (start != 0 && start != 1) return false;
+  for (std::size_t row = 0; row < column.cells.size(); ++row) {
+    if (column.cells[row].number() != start + static_cast<double>(row)) return false;
+  }
+  const std::string first_word = simplified(column.name.substr(0, column.name.find_first_of(" _([0123456789", 1)));
+  return task == Task::classify ||
+         !is_among(first_word, {"x", "t", "time", "step", "second", "seconds", "minute", "minutes", "hour", "hours", "day", "days", "week", "weeks", "month", "months", "year", "years", "age"});
+}
+
+}  // namespace tapegrad::detail

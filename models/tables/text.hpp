@@ -1,0 +1,29 @@
+// What a single cell's text means.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tapegrad::detail {
+
+// A finite number, with a decimal point or a decimal comma.
+std::optional<double> parse_number(std::string_view text);
+// Empty, NA, ? and the like.
+bool means_missing(std::string_view text);
+inline bool is_word(std::string_view text) { return !parse_number(text) && !means_missing(text); }
+// $5, 12 kg, 30%, 1,234.5: a number that cannot be read as it stands.
+bool is_decorated_number(std::string_view text);
+
+// Bytes that are not UTF-8 become U+FFFD.
+std::string valid_utf8(std::string_view text);
+// In quotes and shortened, for a message.
+std::string shown(std::string_view text);
+// Lower case, without spaces or punctuation: "Sepal length" and "sepal_length" agree.
+std::string simplified(std::string_view name);
+// Numbers first, by value; then text, with "class 2" before "class 10".
+bool natural_less(std::string_view a, std::string_view b);
+// "1 row", "2 rows".
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace tapegrad::detail
