@@ -16,7 +16,7 @@ struct Levels {
 };
 Levels find_levels(const Column& column, std::size_t limit = SIZE_MAX);
 
-// The labels in natural order.
+// The labels in natural order, each in its commonest spelling.
 std::vector<std::string> find_categories(const Table& table, const Column& column);
 
 bool has_fractions(const Column& column);

@@ -13,39 +13,45 @@ namespace {
 using namespace detail;
 using Rows = std::vector<std::size_t>;
 
-// A column as positions in a list of labels.
-struct Coded {
-  std::vector<std::uint32_t> codes;  // Levels::missing for a missing or an unknown value
-  std::size_t unknown = 0, first_unknown_row = 0;
-  std::string first_unknown;
-
-  Coded(const Column& column, const std::vector<std::string>& labels) {
-    std::unordered_map<std::string_view, std::uint32_t> known;
-    for (const std::string& label : labels) known.emplace(label, known.size());
-    Levels levels = find_levels(column);
-    std::vector<std::uint32_t> positions;
-    for (const std::string& label : levels.labels) {
-      positions.push_back(known.contains(label) ? known[label] : Levels::missing);
-    }
-    codes = std::move(levels.codes);
-    for (std::size_t row = 0; row < codes.size(); ++row) {
-      if (codes[row] == Levels::missing) continue;
-      if (positions[codes[row]] == Levels::missing && unknown++ == 0) {
-        first_unknown_row = row;
-        first_unknown = shown(levels.labels[codes[row]]);
-      }
-      codes[row] = positions[codes[row]];
-    }
+// Each row's position in `labels`, or Levels::missing.
+std::vector<std::uint32_t> code(const Column& column, const std::vector<std::string>& labels,
+                                const Table& table, std::vector<std::string>& notes) {
+  std::unordered_map<std::string, std::uint32_t> known;
+  for (std::uint32_t i = 0; i < labels.size(); ++i) known.emplace(label_key(labels[i]), i);
+  auto [spellings, codes] = find_levels(column);
+  std::vector<std::uint32_t> positions;
+  bool noted = false;
+  for (const std::string& spelling : spellings) {
+    const auto entry = known.find(label_key(spelling));
+    positions.push_back(entry == known.end() ? Levels::missing : entry->second);
+    if (noted || entry == known.end() || labels[entry->second] == spelling) continue;
+    notes.push_back(fmt::format("{}: spellings such as {} and {} in {} are read as one label",
+                                table.name, shown(spelling), shown(labels[entry->second]),
+                                shown(column.name)));
+    noted = true;
   }
-};
+  for (std::uint32_t& row : codes) row = row == Levels::missing ? row : positions[row];
+  return std::move(codes);
+}
+
+// The rows that have a value, but not one with a code.
+Rows unknown_rows(const Column& column, const std::vector<std::uint32_t>& codes) {
+  Rows rows;
+  for (std::size_t row = 0; row < codes.size(); ++row) {
+    if (codes[row] == Levels::missing && !column.cells[row].is_missing()) rows.push_back(row);
+  }
+  return rows;
+}
 
 void require_one_hot_size(const Schema& schema, const Table& table) {
   std::size_t categories = 0;
   for (const Feature& feature : schema.features) categories += feature.categories.size();
   if (categories * table.rows() <= max_one_hot_cells) return;
-  fail("{}: {} rows of {} categories pass the limit of {} one-hot cells; use fewer rows, or leave "
-       "out {} with --ignore", table.name, table.rows(), categories, max_one_hot_cells,
-       shown(std::ranges::max_element(schema.features, {}, &Feature::inputs)->name));
+  fail(
+      "{}: {} rows of {} categories pass the limit of {} one-hot cells; use fewer rows, or leave "
+      "out {} with --ignore",
+      table.name, table.rows(), categories, max_one_hot_cells,
+      shown(std::ranges::max_element(schema.features, {}, &Feature::inputs)->name));
 }
 
 Tensor encode_features(const Table& table, const Rows& rows, Selection& selection) {
@@ -58,12 +64,13 @@ Tensor encode_features(const Table& table, const Rows& rows, Selection& selectio
       require_numbers(table, column);
       continue;
     }
-    Coded coded(column, features[i].categories);
-    codes[i] = std::move(coded.codes);
-    if (coded.unknown == 0) continue;
+    codes[i] = code(column, features[i].categories, table, selection.notes);
+    const Rows unseen = unknown_rows(column, codes[i]);
+    if (unseen.empty()) continue;
     selection.notes.push_back(fmt::format(
         "{}: the category {} was not seen in training; unseen ones are treated as missing ({})",
-        table.place(coded.first_unknown_row, column), coded.first_unknown, counted(coded.unknown, "row")));
+        table.place(unseen[0], column), shown(column.label(column.cells[unseen[0]])),
+        counted(unseen.size(), "row")));
   }
 
   const std::size_t width = selection.schema.inputs();
@@ -77,9 +84,9 @@ Tensor encode_features(const Table& table, const Rows& rows, Selection& selectio
         if (codes[i].empty()) {
           *to = selection.features[i]->cells[rows[r]].number();
         } else {
-          const std::uint32_t code = codes[i][rows[r]];
-          std::fill_n(to, features[i].inputs(), code == Levels::missing ? NAN : 0.0);
-          if (code != Levels::missing) to[code] = 1;
+          const std::uint32_t hot = codes[i][rows[r]];
+          std::fill_n(to, features[i].inputs(), hot == Levels::missing ? NAN : 0.0);
+          if (hot != Levels::missing) to[hot] = 1;
         }
       }
     }
@@ -87,7 +94,7 @@ Tensor encode_features(const Table& table, const Rows& rows, Selection& selectio
   return x;
 }
 
-Tensor encode_targets(const Table& table, const Rows& rows, const Selection& selection) {
+Tensor encode_targets(const Table& table, const Rows& rows, Selection& selection) {
   const Columns& targets = selection.targets;
   if (targets.empty()) return Tensor::zeros({0});
   std::vector<double> y;
@@ -98,12 +105,13 @@ Tensor encode_targets(const Table& table, const Rows& rows, const Selection& sel
     }
     return {{rows.size(), targets.size()}, y};
   }
-  const Coded coded(*targets[0], selection.schema.classes);
-  if (coded.unknown > 0) {
+  const Column& target = *targets[0];
+  const auto codes = code(target, selection.schema.classes, table, selection.notes);
+  if (const Rows unseen = unknown_rows(target, codes); !unseen.empty()) {
     fail("{}: the model has no class {}; correct the label, or train with examples of it",
-         table.place(coded.first_unknown_row, *targets[0]), coded.first_unknown);
+         table.place(unseen[0], target), shown(target.label(target.cells[unseen[0]])));
   }
-  for (const std::size_t row : rows) y.push_back(coded.codes[row]);
+  for (const std::size_t row : rows) y.push_back(codes[row]);
   return {{rows.size()}, y};
 }
 
@@ -119,13 +127,15 @@ Dataset encode(const Table& table, Selection selection) {
   }
   if (table.title_lines > 0) selection.left_out.push_back(counted(table.title_lines, "title line"));
   Tensor y = encode_targets(table, rows, selection), x = encode_features(table, rows, selection);
-  return {std::move(selection.schema), std::move(x), std::move(y), selection.notes, selection.left_out};
+  return {std::move(selection.schema), std::move(x), std::move(y), selection.notes,
+          selection.left_out};
 }
 
 std::string join_some(std::span<const std::string> items) {
   constexpr std::size_t most = 8;
   if (items.size() <= most) return fmt::format("{}", fmt::join(items, ", "));
-  return fmt::format("{}, {} more, {}", join_some(items.first(most - 3)), items.size() - most + 1, join_some(items.last(2)));
+  return fmt::format("{}, {} more, {}", join_some(items.first(most - 3)), items.size() - most + 1,
+                     join_some(items.last(2)));
 }
 
 }  // namespace
@@ -150,8 +160,10 @@ Dataset make_dataset(Tensor x, Tensor y, Task task) {
   const Shape &xs = x.shape(), &ys = y.shape();
   if (xs.rank() != 2 || ys.rank() < 1 || ys.rank() > 2 || xs[0] != ys[0] || x.size() == 0 ||
       y.size() == 0 || (task == Task::classify && y.size() != ys[0])) {
-    fail("make_dataset: x {} must be [rows, features], and y {} must be [rows] or, for "
-         "regression, [rows, targets]", xs, ys);
+    fail(
+        "make_dataset: x {} must be [rows, features], and y {} must be [rows] or, for "
+        "regression, [rows, targets]",
+        xs, ys);
   }
   const std::size_t rows = xs[0], features = xs[1], targets = y.size() / rows;
   x = x.to(f64);
@@ -161,22 +173,29 @@ Dataset make_dataset(Tensor x, Tensor y, Task task) {
     fail("make_dataset: x and y must be finite; only x may hold NaN, for a missing value");
   }
   Schema schema{.task = task};
-  for (std::size_t i = 0; i < features; ++i) schema.features.push_back({fmt::format("x{}", i + 1), i});
-  for (std::size_t i = 0; i < targets; ++i) schema.targets.push_back(targets == 1 ? "y" : fmt::format("y{}", i + 1));
+  for (std::size_t i = 0; i < features; ++i)
+    schema.features.push_back({fmt::format("x{}", i + 1), i});
+  for (std::size_t i = 0; i < targets; ++i)
+    schema.targets.push_back(targets == 1 ? "y" : fmt::format("y{}", i + 1));
   if (task == Task::classify) {
     Column labels;
     labels.name = "y";
     for (const double value : y.values<double>()) labels.cells.emplace_back(value);
-    schema.classes = find_categories({"make_dataset"}, labels);
-    std::ranges::copy(Coded(labels, schema.classes).codes, y.mutable_values<double>().begin());
+    const Table table{"make_dataset"};
+    std::vector<std::string> notes;
+    schema.classes = find_categories(table, labels);
+    std::ranges::copy(code(labels, schema.classes, table, notes),
+                      y.mutable_values<double>().begin());
   }
   return {std::move(schema), std::move(x), std::move(y)};
 }
 
 std::string describe(const Dataset& dataset) {
   const Schema& schema = dataset.schema;
-  std::string line = fmt::format("{}, {}", counted(dataset.x.shape()[0], "row"), counted(schema.features.size(), "feature"));
-  if (schema.inputs() != schema.features.size()) line += fmt::format(" ({} inputs after one-hot coding)", schema.inputs());
+  std::string line = fmt::format("{}, {}", counted(dataset.x.shape()[0], "row"),
+                                 counted(schema.features.size(), "feature"));
+  if (schema.inputs() != schema.features.size())
+    line += fmt::format(" ({} inputs after one-hot coding)", schema.inputs());
   std::vector<std::string> targets;
   for (const std::string& name : schema.targets) targets.push_back(shown(name));
   line += fmt::format("; target {}; {}", join_some(targets), to_string(schema.task));
@@ -184,7 +203,8 @@ std::string describe(const Dataset& dataset) {
   const std::span<const double> x = dataset.x.values<double>();
   std::size_t incomplete = 0;
   for (std::size_t start = 0, width = dataset.x.shape().cols(); start < x.size(); start += width) {
-    incomplete += std::ranges::any_of(x.subspan(start, width), [](double value) { return std::isnan(value); });
+    incomplete += std::ranges::any_of(x.subspan(start, width),
+                                      [](double value) { return std::isnan(value); });
   }
   if (incomplete > 0) line += fmt::format("; missing values in {}", counted(incomplete, "row"));
   if (!dataset.left_out.empty()) line += "; left out: " + join_some(dataset.left_out);

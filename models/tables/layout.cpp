@@ -74,10 +74,14 @@ bool numbers_are_names(std::span<const Record> rows, bool beside_names) {
     return std::ranges::adjacent_find(values, std::greater_equal{}) == values.end();
   };
   if (top.size() >= 10 && rises(top) && !rises(below)) return true;
-  const bool counts_up = std::ranges::adjacent_find(top, [](double a, double b) { return b != a + 1; }) == top.end();
+  const bool counts_up =
+      std::ranges::adjacent_find(top, [](double a, double b) { return b != a + 1; }) == top.end();
   if (beside_names) return counts_up && top.size() >= 2;
+  const auto has_fraction = [](const Record& row) {
+    return std::ranges::any_of(numbers_in(row), [](double x) { return x != std::floor(x); });
+  };
   return counts_up && top.size() >= 3 && (top[0] == 0 || top[0] == 1) && rows.size() > 10 &&
-         std::ranges::any_of(below, [](double value) { return value != std::floor(value); });
+         std::ranges::any_of(rows, has_fraction);
 }
 
 // A header has words above numbers or, where all is text, words that do not come again below.
@@ -106,7 +110,8 @@ bool starts_with_header(std::span<const Record> rows) {
 Layout find_layout(std::string_view text, const HeaderTest& header_test) {
   // Whole lines from the first 256 kB, or from 20 times the first line if that is more.
   const std::size_t first_line = std::min(text.find_first_of("\r\n"), text.size());
-  text = text.substr(0, text.find_first_of("\r\n", std::max<std::size_t>(1 << 18, 20 * first_line)));
+  text =
+      text.substr(0, text.find_first_of("\r\n", std::max<std::size_t>(1 << 18, 20 * first_line)));
   Layout layout{.separator = find_separator(text)};
   const Sample sample(text, layout.separator);
   const std::span<const Record> records = sample.records;
@@ -121,16 +126,23 @@ Layout find_layout(std::string_view text, const HeaderTest& header_test) {
     return filled(record) == fullest ||
            (record.cells.size() == sample.width && filled(record) * 2 > fullest);
   };
-  const auto is_prose = [&](const Record& record) { return count(record, is_word) >= std::max<std::size_t>(1, numbers(record)); };
+  const auto known_header = [&](const Record& record) {
+    return header_test ? header_test(record.cells) : std::nullopt;
+  };
+  const auto is_prose = [&](const Record& record) {
+    return count(record, is_word) >= std::max<std::size_t>(1, numbers(record)) &&
+           known_header(record) != false;
+  };
   const auto is_header = [&](std::span<const Record> rows) {
-    const std::optional<bool> known = header_test ? header_test(rows[0].cells) : std::nullopt;
-    return known ? *known : starts_with_header(rows);
+    return known_header(rows[0]).value_or(starts_with_header(rows));
   };
   auto first = std::ranges::find_if(records, is_row);
-  layout.has_header = std::all_of(records.begin(), first, is_prose) && is_header({first, records.end()});
+  layout.has_header =
+      std::all_of(records.begin(), first, is_prose) && is_header({first, records.end()});
   if (!layout.has_header) {  // then a line is more likely a damaged row or header than a title
     first = std::find_if_not(records.begin(), first, [&](const Record& record) {
-      return is_prose(record) && (filled(record) == 1 || layout.separator == ' ' || record.cells[0].starts_with('#'));
+      return is_prose(record) &&
+             (filled(record) == 1 || layout.separator == ' ' || record.cells[0].starts_with('#'));
     });
     layout.has_header = is_header({first, records.end()});
   }

@@ -82,6 +82,17 @@ const Column& default_target(const Table& table, const Columns& ignored) {
   fail("{}: --ignore leaves no column", table.name);
 }
 
+void require_no_totals(const Table& table) {
+  const Column& first = table.columns[0];
+  const auto says_total = [&](Cell cell) {
+    const std::string word = cell.is_word() ? simplified(first.word(cell)) : "";
+    return word == "total" || word == "totals" || word == "grandtotal";
+  };
+  if (says_total(first.cells.back()) && std::ranges::count_if(first.cells, says_total) == 1) {
+    fail("{}: a row of totals is not an example; remove it", table.place(table.rows() - 1, first));
+  }
+}
+
 Task choose_task(const Table& table, const Columns& targets, std::optional<Task> asked) {
   if (targets.size() > 1 && asked == Task::classify) {
     fail("--target names {} columns, but classification takes one", targets.size());
@@ -199,6 +210,7 @@ Selection choose_columns(const Table& table, const TableOptions& options) {
         "spaces between them",
         table.name);
   }
+  require_no_totals(table);
   Selection chosen{{.has_header = table.has_header, .columns = table.width()}};
   const Columns ignored = listed_columns(table, options.ignore, "--ignore");
   choose_targets(table, options, ignored, chosen);

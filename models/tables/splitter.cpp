@@ -11,10 +11,14 @@ std::string_view trimmed(std::string_view text) {
   constexpr std::string_view no_break_space = "\xC2\xA0";
   for (std::size_t before = 0; before != text.size() && !text.empty();) {
     before = text.size();
-    if (is_blank(text.front())) text.remove_prefix(1);
-    else if (is_blank(text.back())) text.remove_suffix(1);
-    else if (text.starts_with(no_break_space)) text.remove_prefix(2);
-    else if (text.ends_with(no_break_space)) text.remove_suffix(2);
+    if (is_blank(text.front()))
+      text.remove_prefix(1);
+    else if (is_blank(text.back()))
+      text.remove_suffix(1);
+    else if (text.starts_with(no_break_space))
+      text.remove_prefix(2);
+    else if (text.ends_with(no_break_space))
+      text.remove_suffix(2);
   }
   return text;
 }
@@ -35,6 +39,8 @@ void Splitter::skip_blanks() {
 std::string_view Splitter::plain_cell() {
   const char* begin = at_;
   at_ = std::find_if(at_, end_, [&](unsigned char c) { return ends_cell_[c]; });
+  const auto is_solid = [](char c) { return c > ' ' && c <= '~'; };
+  if (at_ != begin && is_solid(*begin) && is_solid(at_[-1])) return {begin, at_};
   return trimmed({begin, at_});
 }
 

@@ -48,16 +48,19 @@ void judge_marks(Table& table, const std::vector<Mark>& points, const std::vecto
 
 void add_columns(Table& table, const Record& first) {
   if (first.cells.size() > max_columns) {
-    fail("{}, line {}: the table passes the limit of {} columns", table.name, first.line, max_columns);
+    fail("{}, line {}: the table passes the limit of {} columns", table.name, first.line,
+         max_columns);
   }
   std::unordered_map<std::string, std::size_t> seen;
   for (const std::string_view cell : first.cells) {
     Column& column = table.columns.emplace_back();
     column.position = table.columns.size() - 1;
     column.is_named = table.has_header && !cell.empty();
-    column.name = column.is_named ? valid_utf8(cell) : fmt::format("column {}", column.position + 1);
+    column.name =
+        column.is_named ? valid_utf8(cell) : fmt::format("column {}", column.position + 1);
     // A repeat is "x.1", "x.2": the same wherever the other columns stand.
-    while (const std::size_t repeats = seen[column.name]++) column.name += fmt::format(".{}", repeats);
+    while (const std::size_t repeats = seen[column.name]++)
+      column.name += fmt::format(".{}", repeats);
   }
 }
 
@@ -87,13 +90,19 @@ void require_no_overflow(const Table& table) {
       const Column& column = table.columns[i];
       if (column.is_named || (i < last.position && column.filled() * 4 >= table.rows())) break;
       if (column.cells[row].is_missing()) continue;
-      fail("{}: a value lies beyond the table's last column, so this row's cells seem shifted; "
-           "move them back, or name the column in a header", table.place(row, column));
+      fail(
+          "{}: a value lies beyond the table's last column, so this row's cells seem shifted; "
+          "move them back, or name the column in a header",
+          table.place(row, column));
     }
   }
 }
 
 }  // namespace
+
+std::string Column::label(Cell cell) const {
+  return cell.is_word() ? valid_utf8(word(cell)) : fmt::format("{}", cell.number() + 0.0);  // no -0
+}
 
 Cell Column::push_back(std::string_view text) {
   Cell cell;
@@ -141,7 +150,8 @@ Table parse_table(std::string_view text, std::string name, const HeaderTest& hea
   const std::size_t width = table.columns.size();
   const std::size_t needed = table.has_header ? std::max(table.width(), width / 2) : width;
   const auto line_ends = static_cast<std::size_t>(std::ranges::count(text, '\n'));
-  for (Column& column : table.columns) column.cells.reserve(std::min(line_ends, text.size() / width) + 1);
+  for (Column& column : table.columns)
+    column.cells.reserve(std::min(line_ends, text.size() / width) + 1);
   std::vector<Mark> points(width), commas(width);
   for (more = !table.has_header || splitter.next(record); more; more = splitter.next(record)) {
     require_closed_quotes(table, record);

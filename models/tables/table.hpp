@@ -39,6 +39,7 @@ struct Column {
 
   std::size_t filled() const { return numbers + words; }
   std::string_view word(Cell cell) const { return &spellings_[cell.bits_ - Cell::nan_bits]; }
+  std::string label(Cell cell) const;  // of a word or a number, as valid UTF-8; 1.0 is "1"
   // Returns what it made of the text.
   Cell push_back(std::string_view text);
 

@@ -30,8 +30,12 @@ std::string sort_key(std::string_view text) {
 }  // namespace
 
 std::optional<double> parse_number(std::string_view text) {
+  if (text.empty() || is_letter(text[0])) return std::nullopt;
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   const char* end = text.data() + text.size();
+  if (unsigned whole = 0; text.size() <= 4 && !text.empty()) {  // quicker for counts and pixels
+    if (std::from_chars(text.data(), end, whole).ptr == end) return whole;
+  }
   double value = 0;
   const auto [stop, error] = std::from_chars(text.data(), end, value);
   if (error != std::errc{} || !std::isfinite(value)) return std::nullopt;
@@ -51,7 +55,8 @@ bool means_missing(std::string_view text) {
 bool is_decorated_number(std::string_view text) {
   const std::size_t first = text.find_first_of("0123456789");
   if (first > 4) return false;
-  const std::size_t end = std::min(text.find_first_not_of("0123456789.,' \xC2\xA0\xE2\x80\xAF", first), text.size());
+  const std::size_t end =
+      std::min(text.find_first_not_of("0123456789.,' \xC2\xA0\xE2\x80\xAF", first), text.size());
   const std::string_view unit = text.substr(end);
   const bool dotted_date = std::ranges::count(text, '.') > 1 && text.rfind('.') + 4 != end;
   return std::ranges::none_of(text.substr(0, first), is_letter) && !dotted_date &&
@@ -74,6 +79,19 @@ std::string simplified(std::string_view name) {
   std::string key;
   for (const char c : name) {
     if (is_letter(c) || is_digit(c) || static_cast<unsigned char>(c) > 127) key += lower(c);
+  }
+  return key;
+}
+
+std::string label_key(std::string_view label) {
+  const bool keeps_case = label.size() < 2 || lower(label[0]) == lower(label[1]);
+  if (label.size() > 2 && label.ends_with('.')) label.remove_suffix(1);
+  std::string key;
+  for (const char c : label) {
+    if (static_cast<unsigned char>(c) > ' ')
+      key += keeps_case ? c : lower(c);
+    else if (!key.ends_with(' '))
+      key += ' ';
   }
   return key;
 }

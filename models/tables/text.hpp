@@ -21,6 +21,9 @@ std::string valid_utf8(std::string_view text);
 std::string shown(std::string_view text);
 // Lower case, without spaces or punctuation: "Sepal length" and "sepal_length" agree.
 std::string simplified(std::string_view name);
+// The same for "Yes", "yes" and "YES.". Case is kept where it is all there is to tell labels
+// apart: in the letters a and A, and in the genotypes AA, Aa and aa.
+std::string label_key(std::string_view label);
 // Numbers first, by value; then text, with "class 2" before "class 10".
 bool natural_less(std::string_view a, std::string_view b);
 // "1 row", "2 rows".
