@@ -52,7 +52,8 @@ json parse_header(std::string_view text) {
 
 std::vector<std::size_t> sizes(const json& entry, const char* key) {
   const json& list = entry.at(key);
-  if (!list.is_array() || !std::all_of(list.begin(), list.end(), std::mem_fn(&json::is_number_unsigned))) {
+  if (!list.is_array() ||
+      !std::all_of(list.begin(), list.end(), std::mem_fn(&json::is_number_unsigned))) {
     fail("its {} is not a list of whole numbers from 0 up", key);
   }
   return list;
@@ -91,7 +92,7 @@ TensorFile parse_safetensors(std::string_view bytes) {
   if (bytes.size() < 9 || bytes[8] != '{') {
     fail("not a safetensors file; in PyTorch, save with safetensors.torch.save_file");
   }
-  const auto header_size = detail::from_bytes<std::uint64_t>(bytes.data());
+  const auto header_size = detail::from_bytes<std::uint64_t>(&bytes[0]);
   require_header_size(header_size);
   if (header_size > bytes.size() - 8) fail("the file is cut short inside its safetensors header");
   const json header = parse_header(bytes.substr(8, header_size));
@@ -103,7 +104,8 @@ TensorFile parse_safetensors(std::string_view bytes) {
     const json& value = item.value();
     if (item.key() != metadata_key) {
       naming(item.key(), [&] { entries.push_back(read_entry(item.key(), value)); });
-    } else if (value.is_object() && std::all_of(value.begin(), value.end(), std::mem_fn(&json::is_string))) {
+    } else if (value.is_object() &&
+               std::all_of(value.begin(), value.end(), std::mem_fn(&json::is_string))) {
       value.get_to(file.metadata);
     } else if (!value.is_null()) {
       fail("the safetensors {} must map names to strings", metadata_key);

@@ -196,8 +196,8 @@ std::string describe(const Dataset& dataset) {
                                  counted(schema.features.size(), "feature"));
   if (schema.inputs() != schema.features.size())
     line += fmt::format(" ({} inputs after one-hot coding)", schema.inputs());
-  std::vector<std::string> targets;
-  for (const std::string& name : schema.targets) targets.push_back(shown(name));
+  std::vector<std::string> targets = schema.targets;
+  for (std::string& name : targets) name = shown(name);
   line += fmt::format("; target {}; {}", join_some(targets), to_string(schema.task));
   if (schema.task == Task::classify) line += fmt::format(", {} classes", schema.classes.size());
   const std::span<const double> x = dataset.x.values<double>();

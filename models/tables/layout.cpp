@@ -32,10 +32,8 @@ struct Sample {
     Record record;
     while (records.size() < 1000 && splitter.next(record)) {
       const std::size_t size = record.cells.size();
-      if (++votes[size] > agreeing || (votes[size] == agreeing && size > width)) {
-        width = size;
-        agreeing = votes[size];
-      }
+      const std::pair vote(++votes[size], size);
+      if (vote > std::pair(agreeing, width)) std::tie(agreeing, width) = vote;
       records.push_back(record);
     }
     has_numbers = std::ranges::any_of(

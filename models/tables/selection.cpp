@@ -151,6 +151,7 @@ void match_by_position(const Table& table, Targets targets, Selection& matched) 
   enum Role { unused, feature, target };
   std::vector<Role> roles(schema.columns, unused);
   std::vector<std::size_t> positions;  // of the features, then of the targets
+  positions.reserve(schema.features.size() + schema.targets.size());
   for (const Feature& each : schema.features) positions.push_back(each.position);
   positions.insert(positions.end(), schema.target_positions.begin(), schema.target_positions.end());
   if (schema.columns == 0) {

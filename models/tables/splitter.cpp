@@ -36,7 +36,7 @@ void Splitter::skip_blanks() {
   while (at_ != end_ && (*at_ == ' ' || (*at_ == '\t' && separator_ != '\t'))) ++at_;
 }
 
-std::string_view Splitter::plain_cell() {
+inline std::string_view Splitter::plain_cell() {
   const char* begin = at_;
   at_ = std::find_if(at_, end_, [&](unsigned char c) { return ends_cell_[c]; });
   const auto is_solid = [](char c) { return c > ' ' && c <= '~'; };
@@ -80,7 +80,7 @@ bool Splitter::next(Record& record) {
       filled |= !cell.empty();
       if (at_line_end()) break;
     }
-    if (at_ != end_ && *at_++ == '\r' && at_ != end_ && *at_ == '\n') ++at_;
+    if (at_ != end_) at_ += std::string_view(at_, end_).starts_with("\r\n") ? 2 : 1;
     ++line_;
     if (filled) return true;
   }

@@ -29,21 +29,18 @@ std::string sort_key(std::string_view text) {
 
 }  // namespace
 
-std::optional<double> parse_number(std::string_view text) {
+std::optional<double> parse_decimal(std::string_view text) {
   if (text.empty() || is_letter(text[0])) return std::nullopt;
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  const char* end = text.data() + text.size();
-  if (unsigned whole = 0; text.size() <= 4 && !text.empty()) {  // quicker for counts and pixels
-    if (std::from_chars(text.data(), end, whole).ptr == end) return whole;
-  }
+  const char *end = text.data() + text.size(), *begin = end - text.size();
   double value = 0;
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const auto [stop, error] = std::from_chars(begin, end, value);
   if (error != std::errc{} || !std::isfinite(value)) return std::nullopt;
   if (stop == end) return value;
   std::array<char, 64> copy;
   if (*stop != ',' || stop + 1 == end || text.size() > copy.size()) return std::nullopt;
   std::ranges::replace_copy(text, copy.begin(), ',', '.');
-  return parse_number({copy.data(), text.size()});
+  return parse_decimal({copy.data(), text.size()});
 }
 
 bool means_missing(std::string_view text) {

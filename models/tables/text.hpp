@@ -8,7 +8,17 @@
 namespace tapegrad::detail {
 
 // A finite number, with a decimal point or a decimal comma.
-std::optional<double> parse_number(std::string_view text);
+std::optional<double> parse_decimal(std::string_view text);
+// The same, with a short cut for the small whole numbers that fill tables of counts and pixels.
+inline std::optional<double> parse_number(std::string_view text) {
+  if (text.empty() || text.size() > 4) return parse_decimal(text);
+  int whole = 0;
+  for (const char c : text) {
+    if (c < '0' || c > '9') return parse_decimal(text);
+    whole = whole * 10 + (c - '0');
+  }
+  return whole;
+}
 // Empty, NA, ? and the like.
 bool means_missing(std::string_view text);
 inline bool is_word(std::string_view text) { return !parse_number(text) && !means_missing(text); }
