@@ -39,7 +39,11 @@ class Shape {
   // Axis `slot` of the same shape with ones in front up to rank four.
   std::size_t aligned(std::size_t slot) const { return sizes_[slot]; }
 
-  std::vector<std::size_t> to_vector() const { return {sizes_.end() - rank_, sizes_.end()}; }
+  std::vector<std::size_t> to_vector() const {
+    std::vector<std::size_t> sizes(rank_);
+    for (std::size_t i = 0; i < rank_; ++i) sizes[i] = (*this)[i];
+    return sizes;
+  }
 
   void push_back(std::size_t size) {
     if (rank_ == max_rank || size > max_size || size * this->size() > max_size) refuse(size);

@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <cmath>
+
+#include <tapegrad/core/observer.hpp>
+#include <tapegrad/core/op.hpp>
+
+namespace tapegrad {
+
+Observer::Observer() : outer_(std::exchange(innermost_, this)) {
+  for (Recording* tape = detail::innermost; tape; tape = tape->outer)
+    tape->plain_serial = not_plain;
+}
+
+Observer::~Observer() { innermost_ = outer_; }
+
+void Observer::announce(Var node, Site site) {
+  for (Observer* each = innermost_; each; each = each->outer_) each->recorded(node, site);
+}
+
+void Observer::announce(Var node, std::string_view name) {
+  for (Observer* each = innermost_; each; each = each->outer_) each->named(node, name);
+}
+
+bool Observer::any_needs_values() {
+  const Observer* each = innermost_;
+  while (each && !each->needs_values()) each = each->outer_;
+  return each != nullptr;
+}
+
+Provenance::Origin& Provenance::slot(Var node) {
+  if (node.index() == 0 && by_tape_.size() > 64) {  // forget the tapes that have ended
+    std::erase_if(by_tape_, [](const auto& entry) { return !detail::live_tape(entry.first); });
+  }
+  auto& origins = by_tape_[node.serial()];
+  if (origins.size() <= node.index()) origins.resize(node.index() + 1);
+  return origins[node.index()];
+}
+
+const Provenance::Origin& Provenance::of(Var node) const {
+  static const Origin unknown;
+  const auto tape = by_tape_.find(node.serial());
+  if (tape == by_tape_.end() || node.index() >= tape->second.size()) return unknown;
+  return tape->second[node.index()];
+}
+
+void Provenance::recorded(Var node, Site site) {
+  slot(node) = {.site = site, .rule_of = current_tape().differentiating};
+}
+
+void Provenance::named(Var node, std::string_view name) { slot(node).name = name; }
+
+void DetectAnomaly::recorded(Var node, Site site) {
+  Provenance::recorded(node, site);
+  if (current_tape().shapes_only) return;
+  // 0 for finite numbers, 1 for infinity, 2 for NaN. An anomaly is a step up this scale.
+  const auto severity = [](double x) { return std::isnan(x) ? 2 : std::isinf(x) ? 1 : 0; };
+  const std::vector<double> values = node.value().to_vector();
+  const auto worst = std::ranges::max_element(values, {}, severity);
+  if (worst == values.end() || severity(*worst) == 0) return;
+
+  int inherited = node.input_count() == 0 ? 1 : 0;  // an infinite constant is deliberate
+  std::string inputs;
+  for (std::size_t i = 0; i < node.input_count(); ++i) {
+    const Tensor input = node.input(i).value();
+    for (const double x : input.to_vector()) inherited = std::max(inherited, severity(x));
+    inputs += fmt::format("\n  input {}, shape {}: {}", i, input.shape(), input);
+  }
+  if (severity(*worst) <= inherited) return;
+
+  std::string pass = "the forward pass";
+  if (const Var forward = of(node).rule_of; forward.is_recorded()) {
+    pass = fmt::format("the backward pass of {}", forward.op().name);
+    site = of(forward).site;
+  }
+  fail<RunError>("{} made {} at element {} in {}{}{}", node.op().name,
+                 std::isnan(*worst) ? "NaN" : fmt::format("{}", *worst), worst - values.begin(),
+                 pass, site.line() ? fmt::format(" (at {}:{})", site.file_name(), site.line()) : "",
+                 inputs);
+}
+
+}  // namespace tapegrad

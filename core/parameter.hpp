@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+
+#include <tapegrad/core/tape.hpp>
+
+namespace tapegrad {
+
+struct ParameterState {
+  std::shared_ptr<std::byte> memory;
+  View view;
+  Dtype dtype;
+  std::string name;
+  std::uint64_t version = 0;  // grows with each change of the value
+  bool frozen = false;
+};
+
+// A value that outlives tapes: a weight, or an optimiser's state. Copies are handles to the same
+// value. It is usable as a Var, and keeps its shape and precision for life.
+class Parameter {
+ public:
+  explicit Parameter(const Tensor& value, std::string name = "");
+
+  Tensor value() const { return to_tensor(state_->view, state_->dtype); }
+  const Shape& shape() const { return state_->view.shape; }
+  Dtype dtype() const { return state_->dtype; }
+  const std::string& name() const { return state_->name; }
+
+  // Replaces the value now.
+  void set(const Tensor& value) const;
+  // Replaces the value as a step of the current tape, so that a compiled function does it too.
+  void assign(Arg value) const;
+
+  // Optimisers leave a frozen parameter alone.
+  void freeze(bool frozen = true) const { state_->frozen = frozen; }
+  bool is_frozen() const { return state_->frozen; }
+
+  operator Var() const;
+  // The value that y saw, even if the parameter has changed since.
+  Var read_before(Var y) const;
+
+  bool is(const Parameter& other) const { return state_ == other.state_; }
+
+ private:
+  Sources::Read& read() const;
+  void require_shape(const Shape& shape) const;
+
+  std::shared_ptr<ParameterState> state_;
+};
+
+}  // namespace tapegrad

@@ -1,0 +1,114 @@
+#include <atomic>
+
+#include <tapegrad/core/kernels/evaluate.hpp>
+#include <tapegrad/core/observer.hpp>
+#include <tapegrad/core/op.hpp>
+
+namespace tapegrad {
+namespace {
+
+// Threads draw serial numbers in blocks, so that opening a tape touches nothing shared.
+std::uint32_t next_serial() {
+  constexpr std::uint32_t block = 1024;
+  static std::atomic<std::uint32_t> next_block = 0;
+  static constinit thread_local std::uint32_t serial = block - 1;
+  if (++serial % block == 0) serial = next_block.fetch_add(block) + not_plain + 1;
+  return serial;
+}
+
+std::unique_ptr<Recording>& slot_inside(Recording* outer) {
+  static thread_local std::unique_ptr<Recording> outermost;
+  return outer ? outer->inner : outermost;
+}
+
+Node tensor_node(Recording& tape, const Op& op, std::span<const Arg> inputs, const Shape& shape,
+                 const Attributes& attributes) {
+  std::byte* memory = tape.arena.allocate(sizeof(Detail) + inputs.size() * sizeof(std::uint32_t));
+  auto* indices = reinterpret_cast<std::uint32_t*>(memory + sizeof(Detail));
+  for (std::size_t i = 0; i < inputs.size(); ++i) indices[i] = tape.index_of(inputs[i]);
+  Node node{&op, {Node::in_detail, 0}, {}};
+  node.detail = new (memory)
+      Detail{View::of(nullptr, shape, tape.dtype), attributes, {indices, inputs.size()}};
+  return node;
+}
+
+}  // namespace
+
+Tape::Tape(Dtype dtype) {
+  std::unique_ptr<Recording>& slot = slot_inside(detail::innermost);
+  if (!slot) slot = std::make_unique<Recording>();
+  Recording& tape = *slot;
+  tape.serial = next_serial();
+  tape.plain_serial = dtype == f64 && !Observer::any() ? tape.serial : not_plain;
+  tape.dtype = dtype;
+  tape.shapes_only = false;
+  tape.outer = std::exchange(detail::innermost, &tape);
+  recording_ = &tape;
+}
+
+Tape::Tape(Dtype dtype, ShapesOnly) : Tape(dtype) { recording_->shapes_only = true; }
+
+Tape::~Tape() {
+  constexpr std::size_t most_kept = std::size_t{256} << 20;
+  Recording& tape = *recording_;
+  detail::innermost = tape.outer;
+  tape.nodes.resize(0);
+  tape.arena.rewind();
+  if (!tape.sources.empty()) tape.sources.clear();
+  if (tape.nodes.capacity_bytes() + tape.arena.capacity_bytes() > most_kept) {
+    slot_inside(tape.outer).reset();
+  }
+}
+
+Var record(const Op& op, std::span<const Arg> inputs, const Shape& shape,
+           const Attributes& attributes) {
+  Recording& tape = current_tape();
+  Node node{&op, {Node::no_input, Node::no_input}, {}};
+  if (op.kind == Kind::elementwise && shape.rank() == 0 && inputs.size() <= 2) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) node.operands[i] = tape.index_of(inputs[i]);
+  } else {
+    node = tensor_node(tape, op, inputs, shape, attributes);
+  }
+  if (!tape.shapes_only) evaluate(tape, node);
+  const Var result = tape.append(node);
+  if (Observer::any()) Observer::announce(result, inputs.empty() ? Site{} : site_of(inputs[0]));
+  return result;
+}
+
+Var record_leaf(const Op& op, const Shape& shape, const Attributes& attributes,
+                FunctionRef<void(const View&)> fill) {
+  Recording& tape = current_tape();
+  const Node node = tensor_node(tape, op, {}, shape, attributes);
+  if (!tape.shapes_only) {
+    node.detail->value.data = tape.arena.allocate(storage_bytes(shape, tape.dtype));
+    fill(node.detail->value);
+  }
+  const Var result = tape.append(node);
+  if (Observer::any()) Observer::announce(result, Site{});
+  return result;
+}
+
+Recording* detail::live_tape(std::uint32_t serial) {
+  Recording* tape = innermost;
+  while (tape && tape->serial != serial) tape = tape->outer;
+  return tape;
+}
+
+void detail::fail_without_tape() {
+  fail(
+      "there is no tape on this thread: declare a tg::Tape first. A Var cannot be used after its "
+      "tape has ended, or on another thread; keep its value() instead");
+}
+
+std::uint32_t Recording::adopt(const Arg& x) {
+  if (!x.is_recorded()) return Var(0.0).index();
+  if (detail::live_tape(x.serial())) {
+    fail_at(x.site,
+            "this Var belongs to an outer tape; pass its value() in, or make it a tg::Parameter");
+  }
+  fail_at(x.site,
+          "this Var is stale: its tape has ended or belongs to another thread; keep its value(), "
+          "or use a tg::Parameter, which outlives tapes");
+}
+
+}  // namespace tapegrad
