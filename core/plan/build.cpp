@@ -1,0 +1,177 @@
+// Turns a scheduled and placed graph into programs.
+#include <tapegrad/core/plan/graph.hpp>
+#include <tapegrad/core/plan/plan.hpp>
+#include <tapegrad/core/plan/signature.hpp>
+
+namespace tapegrad {
+
+using namespace plan;
+
+class Plan::Builder {
+ public:
+  Builder(Plan& plan, const Graph& graph, const Recording& tape)
+      : plan_(plan), graph_(graph), tape_(tape), sums_(graph.blocks.size()) {
+    main_ = allocate(graph.main_bytes);
+    for (const Block& block : graph.blocks) {
+      scratch_bytes_ = std::max(scratch_bytes_, block.tile * block.tile_row_bytes);
+    }
+    for (Id id = 0; id < graph.size(); ++id) {
+      const Value& value = graph[id];
+      if (value.op == &literal_op) plan.set_number(address(value), value.attributes.scale);
+      if (value.op == &number_op) plan.numbers_.push_back({value.node, address(value), 0});
+    }
+    reserve_views(plan.constants_, {&graph.blocks[0], 1});
+    reserve_views(plan.program_, graph.blocks);
+    for (std::size_t i = 0; i < graph.blocks.size(); ++i) {
+      const Block& block = graph.blocks[i];
+      block.extent > 0 ? add_loop(i) : add_steps(i == 0 ? plan.constants_ : plan.program_, block);
+    }
+    for (const Operand& result : graph.results) plan.results_.push_back({view(result)});
+    for (const Graph::Update& update : graph.updates) plan.updated_.push_back(update.parameter);
+  }
+
+ private:
+  std::byte* allocate(std::size_t bytes) {
+    detail::require_within_memory_limit(allocated_ += bytes);
+    std::byte* memory = plan_.memory_.emplace_back(detail::allocate(bytes)).get();
+    std::memset(memory, 0, bytes);
+    return memory;
+  }
+
+  // Calls point into the views, so those must never move.
+  void reserve_views(Program& program, std::span<const Block> blocks) const {
+    std::size_t count = 0;
+    for (const Block& block : blocks) {
+      for (const Id id : block.steps)
+        count += graph_[id].is_scalar_step() ? 0 : graph_[id].inputs.size() + 1;
+    }
+    program.views.reserve(count);
+  }
+
+  Dtype dtype_of(const Value& value) const { return value.home ? value.home->dtype : graph_.dtype; }
+
+  std::byte* address(const Value& value) const {
+    if (value.space == Space::parameter) return value.home->view.data;
+    if (value.space == Space::tile)
+      return scratch_ + value.offset * graph_.blocks[value.block].tile;
+    return (value.space == Space::sums ? sums_[value.block] : main_) + value.offset;
+  }
+
+  View view(const Operand& operand) const {
+    const Value& value = graph_[operand.value];
+    return View::of(address(value) + operand.offset * size_of(graph_.dtype), operand.shape,
+                    dtype_of(value));
+  }
+
+  template <class Runnable>
+  static Call call_of(Runnable& runnable) {
+    return {.kernel = [](const Call& call) { call.out.as<Runnable>()->run(); },
+            .out = {reinterpret_cast<std::byte*>(&runnable)}};
+  }
+
+  void add_steps(Program& program, const Block& block) {
+    ScalarRun* run = nullptr;
+    for (const Id id : block.steps) {
+      const Value& value = graph_[id];
+      if (!value.is_scalar_step()) {
+        run = nullptr;
+        if (value.shape.size() > 0) add_call(program, id, 0);
+        continue;
+      }
+      if (!run) {
+        run = &plan_.scalar_runs_.emplace_back(ScalarRun{graph_.dtype});
+        program.calls.push_back(call_of(*run));
+      }
+      if (run->batches.empty() || run->batches.back().kernel != value.op->kernels.scalars) {
+        run->batches.push_back({value.op->kernels.scalars, run->operands.size(), 0});
+      }
+      ++run->batches.back().count;
+      run->operands.push_back(address(value));
+      for (const Operand& input : value.inputs) run->operands.push_back(view(input).data);
+    }
+  }
+
+  // Narrows a view to `rows` positions along an axis, which the program moves from tile to tile.
+  void cut_tile(Program& program, View& tile, const Value& value, std::size_t axis,
+                std::size_t rows) const {
+    const std::size_t bytes =
+        axis == 0 ? row_bytes(tile.shape, graph_.dtype) : size_of(graph_.dtype);
+    tile.shape = tile.shape.with(axis, rows);
+    if (value.space != Space::tile) program.moving.push_back({&tile.data, tile.data, bytes});
+  }
+
+  void add_call(Program& program, Id id, std::size_t rows) {
+    const Value& value = graph_[id];
+    Call& call = program.calls.emplace_back(
+        Call{.out = view({id, value.shape}), .attributes = value.attributes});
+    const std::size_t first = program.views.size();
+    for (std::size_t i = 0; i < value.inputs.size(); ++i) {
+      View& input = program.views.emplace_back(view(value.inputs[i]));
+      const bool by_columns = i == 0 && value.attributes.transposed && value.split == Split::rows;
+      if (reads_tile(value, i))
+        cut_tile(program, input, graph_[value.inputs[i].value], by_columns, rows);
+    }
+    if (value.split == Split::rows) cut_tile(program, call.out, value, 0, rows);
+    if (value.split == Split::summed) program.terms.push_back({&call.out.data, value.offset});
+    if (value.op == &tensor_op) {
+      program.views.push_back(
+          {reinterpret_cast<std::byte*>(&plan_.feeds_[value.attributes.start])});
+    }
+    call.in = std::span(program.views).subspan(first);
+
+    if (value.op == &tensor_op) {
+      prepare_load(call, tape_.sources.tensors[value.attributes.start].dtype(), graph_.dtype);
+    } else if (value.op == &copy_op) {
+      prepare_convert(call, dtype_of(graph_[value.inputs[0].value]), dtype_of(value));
+    } else {
+      value.op->kernels.prepare(call, graph_.dtype);
+    }
+  }
+
+  void add_loop(std::size_t index) {
+    const Block& block = graph_.blocks[index];
+    Loop& loop =
+        plan_.loops_.emplace_back(Loop{graph_.dtype, block.extent, block.tile, block.sums_bytes});
+    const std::size_t tiles = (block.extent + block.tile - 1) / block.tile;
+    loop.chunks.resize(block.chunks);
+    for (std::size_t i = 0; i < block.chunks; ++i) {
+      Loop::Chunk& chunk = loop.chunks[i];
+      chunk.first_tile = tiles * i / block.chunks;
+      chunk.end_tile = tiles * (i + 1) / block.chunks;
+      chunk.sums = allocate(block.sums_bytes * std::bit_width(chunk.end_tile - chunk.first_tile));
+      if (i == 0) sums_[index] = chunk.sums;
+      if (i == scratches_.size()) scratches_.push_back(allocate(scratch_bytes_));
+      scratch_ = scratches_[i];
+      const auto fill = [&](Program& program, std::size_t rows) {
+        program.calls.reserve(block.steps.size());
+        reserve_views(program, {&block, 1});
+        for (const Id id : block.steps) add_call(program, id, rows);
+      };
+      if ((chunk.first_tile + 1) * block.tile <= block.extent) fill(chunk.full, block.tile);
+      if (chunk.end_tile * block.tile > block.extent) fill(chunk.ragged, block.extent % block.tile);
+    }
+    plan_.program_.calls.push_back(call_of(loop));
+  }
+
+  Plan& plan_;
+  const Graph& graph_;
+  const Recording& tape_;
+  std::byte *main_ = nullptr, *scratch_ = nullptr;
+  std::vector<std::byte*> sums_;       // for each block
+  std::vector<std::byte*> scratches_;  // for each chunk
+  std::size_t scratch_bytes_ = 0, allocated_ = 0;
+};
+
+Plan::Plan(const Recording& tape, std::span<const Var> results)
+    : dtype_(tape.dtype), feeds_(tape.sources.tensors.size()), tensors_(tape.sources.tensors) {
+  spell_out(tape, results, [&](auto... words) {
+    (signature_.push_back(words), ...);
+    return true;
+  });
+  for (const Sources::Read& read : tape.sources.reads) parameters_.push_back(read.parameter);
+  Graph graph;
+  compile_graph(graph, tape, results);
+  const Builder builder(*this, graph, tape);
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,117 @@
+// The compiler's view of a recording, and the passes over it, in the order in which they run.
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <boost/graph/adjacency_list.hpp>
+#include <boost/range/iterator_range.hpp>
+
+#include <tapegrad/core/parameter.hpp>
+#include <tapegrad/core/structural.hpp>
+
+namespace tapegrad::plan {
+
+using Id = std::uint32_t;
+
+// A value, or one element of it, seen under a shape that needs no copy.
+struct Operand {
+  Id value = 0;
+  Shape shape{};
+  std::uint32_t offset = 0;
+
+  friend bool operator==(const Operand&, const Operand&) = default;
+};
+
+// How a value is computed when a loop goes over tiles of its operands' first axis.
+enum class Split : std::uint8_t {
+  whole,   // outside any loop
+  rows,    // each tile gives the same rows of the value
+  summed,  // each tile gives a term of the value
+};
+
+enum class Space : std::uint8_t {
+  parameter,  // a parameter's own memory
+  main,       // the plan's memory
+  tile,       // one tile's worth, reused by the next tile; the offset counts bytes for each row
+  sums,       // among the running sums of its loop
+};
+
+struct Value {
+  const Op* op = nullptr;
+  Shape shape{};
+  Attributes attributes{};
+  boost::container::small_vector<Operand, 3> inputs{};
+  std::uint32_t node = 0;          // on the tape
+  ParameterState* home = nullptr;  // set for a parameter, and for what overwrites one
+
+  bool constant = false;  // the same in every replay
+  Split split = Split::whole;
+  std::uint32_t extent = 0;  // rows of its loop
+  std::uint32_t block = 0;
+  Space space = Space::main;
+  std::size_t offset = 0;
+
+  bool is_scalar_step() const { return op->kind == Kind::elementwise && shape.size() == 1; }
+  bool is_given() const { return op->kind == Kind::leaf && op != &tensor_op; }
+};
+
+// An edge from a to b says that a runs before b.
+using Dag = boost::adjacency_list<boost::vecS, boost::vecS, boost::bidirectionalS, Value>;
+
+// Values that run together: once, or tile by tile.
+struct Block {
+  std::vector<Id> steps{};
+  std::size_t extent = 0;            // 0 if this is no loop
+  std::size_t tile = 0, chunks = 0;  // rows to a tile; groups of tiles that threads share out
+  std::size_t tile_row_bytes = 0, sums_bytes = 0;
+};
+
+struct Graph {
+  struct Update {
+    ParameterState* parameter;
+    Operand value;
+  };
+
+  Dtype dtype = f64;
+  Dag dag{};
+  std::vector<Operand> results{};
+  std::vector<Update> updates{};
+  std::vector<Block> blocks{};  // the first holds the constants
+  std::size_t main_bytes = 0;
+
+  Id size() const { return static_cast<Id>(num_vertices(dag)); }
+  Value& operator[](std::size_t id) { return dag[id]; }
+  const Value& operator[](std::size_t id) const { return dag[id]; }
+  auto before(Id id) const { return boost::make_iterator_range(inv_adjacent_vertices(id, dag)); }
+  auto after(Id id) const { return boost::make_iterator_range(adjacent_vertices(id, dag)); }
+  Operand add(Value value);
+  // Marks the values that are needed after the plan has run.
+  std::vector<bool> kept() const;
+};
+
+// Copies a value, changing its precision where it comes from or goes to a parameter.
+extern const Op copy_op;
+
+// Translates the tape, merging duplicates and dropping what needs no work: views, and factors of 1.
+void import_tape(Graph& graph, const Recording& tape, std::span<const Var> results);
+// Keeps only what the results and updates need.
+void remove_dead_code(Graph& graph);
+// Makes a bias, or a step of gradient descent, part of the matrix product before it.
+void fuse_products(Graph& graph);
+// Lets new values overwrite their parameters, after every reader of the old ones.
+void order_updates(Graph& graph);
+// Groups the values into blocks: chains over the same rows become one loop over tiles.
+void schedule(Graph& graph);
+// Gives each value memory for as long as it lives, and each loop its tile size.
+void place(Graph& graph);
+
+// All of the above.
+void compile_graph(Graph& graph, const Recording& tape, std::span<const Var> results);
+
+// Whether a value in a loop reads only the current tile of this input.
+bool reads_tile(const Value& value, std::size_t input);
+// Whether A^T B is small beside its operands, and so is best summed over tiles of their rows.
+bool sums_over_rows(const Value& product);
+// Bytes from one position along the first axis to the next.
+std::size_t row_bytes(const Shape& shape, Dtype dtype);
+
+}  // namespace tapegrad::plan

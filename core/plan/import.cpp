@@ -1,0 +1,150 @@
+#include <unordered_set>
+
+#include <boost/container_hash/hash.hpp>
+
+#include <tapegrad/core/plan/graph.hpp>
+
+namespace tapegrad::plan {
+namespace {
+
+class Importer {
+ public:
+  Importer(Graph& graph, const Recording& tape)
+      : graph_(graph), tape_(tape), known_(tape.nodes.size(), Hash{graph}, Equal{graph}) {
+    for (std::uint32_t i = 0; i < tape.nodes.size(); ++i) operands_.push_back(translate(i));
+  }
+
+  // A parameter's memory may be overwritten before results are read, so they get a copy.
+  Operand lasting(std::uint32_t node) {
+    const Operand operand = operands_[node];
+    return graph_[operand.value].home ? copy_of(operand, node) : operand;
+  }
+
+ private:
+  struct Hash {
+    const Graph& graph;
+    std::size_t operator()(Id id) const {
+      const Value& v = graph[id];
+      std::size_t seed =
+          boost::hash_value(std::tuple(v.op, v.attributes.start, v.attributes.scale));
+      for (const Operand& input : v.inputs)
+        boost::hash_combine(seed, std::pair(input.value, input.offset));
+      return seed;
+    }
+  };
+  struct Equal {
+    const Graph& graph;
+    bool operator()(Id first, Id second) const {
+      const Value &a = graph[first], &b = graph[second];
+      return a.op == b.op && a.shape == b.shape && a.inputs == b.inputs &&
+             a.attributes == b.attributes &&
+             std::signbit(a.attributes.scale) == std::signbit(b.attributes.scale);
+    }
+  };
+
+  Operand copy_of(const Operand& operand, std::uint32_t node) {
+    return graph_.add({.op = &copy_op, .shape = operand.shape, .inputs = {operand}, .node = node});
+  }
+
+  Operand translate(std::uint32_t index) {
+    const Node& node = tape_.nodes[index];
+    Value value{.op = node.op, .shape = node.shape(), .node = index};
+    if (!node.is_small()) value.attributes = node.detail->attributes;
+    for (const std::uint32_t input : node.inputs()) value.inputs.push_back(operands_[input]);
+
+    if (node.op == &parameter_op) {
+      value.home = tape_.sources.reads[value.attributes.start].parameter.get();
+      const Operand stored = graph_.add(value);
+      return value.home->dtype == graph_.dtype ? stored : copy_of(stored, index);
+    }
+    if (node.op == &number_op || node.op == &tensor_op) return graph_.add(value);
+    if (node.op == &literal_op) value.attributes.scale = node.number;
+    if (const std::optional<Operand> same = without_work(value)) return *same;
+
+    // A duplicate stays behind as dead code.
+    return {*known_.insert(graph_.add(value).value).first, value.shape};
+  }
+
+  // The value that the operand is all of, if `accept` takes its op.
+  template <class Accept>
+  const Value* source(const Operand& operand, Accept accept) const {
+    const Value& value = graph_[operand.value];
+    return value.shape == operand.shape && accept(*value.op) ? &value : nullptr;
+  }
+
+  // Returns an existing operand that equals the value, or else makes the value cheaper.
+  std::optional<Operand> without_work(Value& value) const {
+    const Op& op = *value.op;
+    const auto is_transpose = [](const Op& other) { return other.kind == Kind::transpose; };
+    if (value.inputs.empty()) return {};
+    const Operand first = value.inputs[0];
+    if (op.kernels.is_view && op.kernels.is_view(first.shape, value.shape, graph_.dtype)) {
+      return Operand{first.value, value.shape, first.offset};
+    }
+    if (op.kernels.algebra == Algebra::slice && value.shape.size() == 1) {
+      const std::size_t slot = Shape::max_rank - first.shape.rank() + value.attributes.axis;
+      const std::size_t step = View::of(nullptr, first.shape, graph_.dtype).strides()[slot];
+      return Operand{first.value, value.shape,
+                     first.offset + static_cast<std::uint32_t>(value.attributes.start * step)};
+    }
+    if (const Value* inner = is_transpose(op) ? source(first, is_transpose) : nullptr) {
+      return inner->inputs[0];
+    }
+    if (op.kind == Kind::elementwise) skip_broadcasts(value);
+    if (op.kernels.algebra == Algebra::product) {
+      for (const std::size_t i : {0, 1}) {
+        const Value& factor = graph_[value.inputs[i].value];
+        const Operand& other = value.inputs[1 - i];
+        if (factor.op == &literal_op && factor.attributes.scale == 1 &&
+            other.shape == value.shape) {
+          return other;
+        }
+      }
+    }
+    if (op.kind == Kind::matmul && value.shape.rank() == 2) {
+      const Value& a = graph_[first.value];
+      const bool was_column =
+          first.shape[0] == 1 && a.shape.rank() == 2 && a.shape[1] == 1 && first.shape[1] > 1;
+      if (source(first, is_transpose) || was_column) {
+        value.inputs[0] = was_column ? Operand{first.value, a.shape} : a.inputs[0];
+        value.attributes.transposed = 1;
+      }
+    }
+    return {};
+  }
+
+  // Elementwise kernels stretch their inputs themselves, if another input has the full shape.
+  void skip_broadcasts(Value& value) const {
+    for (Operand& input : value.inputs) {
+      const Value* stretched = source(input, [](const Op& op) { return &op == &broadcast_op; });
+      if (!stretched || !kernels_can_broadcast(stretched->inputs[0].shape, value.shape)) continue;
+      const auto is_full = [&](const Operand& x) { return &x != &input && x.shape == value.shape; };
+      if (std::ranges::any_of(value.inputs, is_full)) input = stretched->inputs[0];
+    }
+  }
+
+  Graph& graph_;
+  const Recording& tape_;
+  std::vector<Operand> operands_;  // for each node of the tape
+  std::unordered_set<Id, Hash, Equal> known_;
+};
+
+}  // namespace
+
+void import_tape(Graph& graph, const Recording& tape, std::span<const Var> results) {
+  graph.dtype = tape.dtype;
+  graph.dag.m_vertices.reserve(tape.nodes.size() + results.size() + 3 * tape.sources.reads.size());
+  Importer importer(graph, tape);
+  for (const Var result : results) graph.results.push_back(importer.lasting(result.index()));
+  for (const Sources::Read& read : tape.sources.reads) {
+    if (!read.assigned) continue;
+    const Graph::Update update{read.parameter.get(), importer.lasting(*read.assigned)};
+    const auto earlier =
+        read.earlier ? std::ranges::find(graph.updates, update.parameter, &Graph::Update::parameter)
+                     : graph.updates.end();
+    if (earlier != graph.updates.end()) graph.updates.erase(earlier);
+    graph.updates.push_back(update);
+  }
+}
+
+}  // namespace tapegrad::plan

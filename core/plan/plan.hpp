@@ -1,0 +1,69 @@
+#pragma once
+
+#include <tapegrad/core/kernels/copy.hpp>
+#include <tapegrad/core/parameter.hpp>
+#include <tapegrad/core/plan/program.hpp>
+
+namespace tapegrad {
+
+// A recording made ready to run again and again, with no allocation. Its numbers and tensors are
+// data: the same plan serves every recording with the same ops, shapes and parameters.
+class Plan {
+ public:
+  Plan(const Recording& tape, std::span<const Var> results);
+  Plan(const Plan&) = delete;
+  ~Plan();
+
+  bool matches(const Recording& tape, std::span<const Var> results) const;
+  // Takes over the numbers and tensors of a matching recording. True if any has changed.
+  bool take_constants(const Recording& tape);
+
+  // Where argument i of the function is read from. The caller keeps the memory alive.
+  Feed& argument(std::size_t i) { return feeds_[i]; }
+  // Tells tapes that have read this plan's parameters that they are about to change.
+  void announce_updates() const {
+    for (ParameterState* parameter : updated_) ++parameter->version;
+  }
+  void run() const { program_.run(); }
+
+  std::size_t result_count() const { return results_.size(); }
+  const View& result_view(std::size_t i) const { return results_[i].view; }
+  // A copy that later runs leave alone.
+  Tensor result(std::size_t i) {
+    const View& view = results_[i].view;
+    if (view.shape.rank() > 0) return copy_result(i);
+    return Tensor(dtype_ == f32 ? *view.as<float>() : *view.as<double>(), dtype_);
+  }
+
+ private:
+  class Builder;
+  struct Number {
+    std::uint32_t node;
+    std::byte* address;
+    double value;
+  };
+  struct Result {
+    View view;
+    std::array<Tensor, 2> handed_out{};  // reused once the caller has let go
+  };
+
+  Tensor copy_result(std::size_t i);
+  void set_number(std::byte* address, double value) const;
+
+  Dtype dtype_;
+  plan::Program program_, constants_;
+  std::vector<Feed> feeds_;
+  std::vector<Result> results_;
+  std::vector<Number> numbers_;
+  std::vector<Tensor> tensors_;
+  std::vector<ParameterState*> updated_;
+  bool has_constants_ = false;
+
+  std::vector<std::uint64_t> signature_;
+  std::vector<std::shared_ptr<ParameterState>> parameters_;
+  std::vector<std::shared_ptr<std::byte>> memory_;
+  std::deque<plan::Loop> loops_;
+  std::deque<plan::ScalarRun> scalar_runs_;
+};
+
+}  // namespace tapegrad

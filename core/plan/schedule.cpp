@@ -1,0 +1,174 @@
+// Most of a training step treats each row of the batch alone, and most of an update each row of a
+// weight. Such values are computed tile by tile, a whole chain at a time, so that intermediate
+// results stay in the cache and threads can share the tiles.
+//
+// Each value gets a stage: even stages run once, odd stages are loops. A value joins its inputs'
+// loop if it needs only their current tile, and otherwise waits for a later stage.
+#include <map>
+
+#include <tapegrad/core/plan/graph.hpp>
+
+namespace tapegrad::plan {
+namespace {
+
+constexpr std::size_t fewest_rows = 32, largest_constant = 4096;
+
+bool can_fail(const Value& value) {
+  return value.op->kind == Kind::index || value.op->kind == Kind::opaque;
+}
+
+bool shares_first_axis(const Shape& a, const Shape& b) {
+  return a.rank() == b.rank() && a.rank() > 0 && a[0] == b[0];
+}
+
+Split natural_split(const Value& value) {
+  const auto aligned = [&](const Operand& x) { return shares_first_axis(x.shape, value.shape); };
+  switch (value.op->kind) {
+    case Kind::leaf:
+      return value.op == &tensor_op ? Split::rows : Split::whole;
+    case Kind::elementwise:
+      return Split::rows;
+    case Kind::matmul:
+      return sums_over_rows(value) ? Split::summed : Split::rows;
+    case Kind::reduction:
+      if (aligned(value.inputs[0])) return Split::rows;
+      return value.op->kernels.algebra == Algebra::sum ? Split::summed : Split::whole;
+    case Kind::transpose:
+      return value.shape.rank() > 2 ? Split::rows : Split::whole;
+    case Kind::layout:
+    case Kind::index:
+      if (value.op == &broadcast_op) return Split::rows;
+      if (value.op == &copy_op) return Split::whole;
+      return (value.attributes.axis > 0 || value.op == &reshape_op) &&
+                     std::ranges::all_of(value.inputs, aligned)
+                 ? Split::rows
+                 : Split::whole;
+    case Kind::opaque:
+      break;
+  }
+  return Split::whole;
+}
+
+void choose_split(Value& value) {
+  const Split split = natural_split(value);
+  const Shape& shape = split == Split::summed ? value.inputs[0].shape : value.shape;
+  const auto is_empty = [](const Operand& x) { return x.shape.size() == 0; };
+  if (split == Split::whole || shape.rank() == 0 || shape[0] < fewest_rows) return;
+  if (value.shape.size() == 0 || std::ranges::any_of(value.inputs, is_empty)) return;
+  if (split == Split::summed && value.home) return;
+  value.split = split;
+  value.extent = static_cast<std::uint32_t>(shape[0]);
+}
+
+// Whether `later`, which has to follow `earlier`, can do so tile by tile in one loop.
+bool can_share_loop(const Graph& graph, Id earlier, Id later) {
+  const Value &a = graph[earlier], &b = graph[later];
+  if (a.split == Split::whole || a.extent != b.extent) return false;
+  const auto by_rows = [](const Value& value, std::size_t i) {
+    return reads_tile(value, i) && value.inputs[i].shape[0] == value.extent &&
+           !(value.attributes.transposed && value.split == Split::rows && i == 0);
+  };
+  for (std::size_t i = 0; i < b.inputs.size(); ++i) {
+    if (b.inputs[i].value == earlier && !(a.split == Split::rows && by_rows(b, i))) return false;
+  }
+  for (std::size_t i = 0; i < a.inputs.size(); ++i) {  // b may overwrite what a reads
+    if (b.home && graph[a.inputs[i].value].home == b.home && !by_rows(a, i)) return false;
+  }
+  return true;
+}
+
+// The fewest stages from one value to another that follows it.
+std::size_t distance(const Graph& graph, Id earlier, Id later) {
+  const bool first_loops = graph[earlier].split != Split::whole;
+  const bool second_loops = graph[later].split != Split::whole;
+  if (first_loops != second_loops) return 1;
+  return !first_loops || can_share_loop(graph, earlier, later) ? 0 : 2;
+}
+
+// Orders each run of scalar steps by depth and op, so that one call can do many of them.
+void batch_scalars(const Graph& graph, std::vector<Id>& steps, std::vector<std::uint32_t>& depth) {
+  const auto is_scalar = [&](Id id) { return graph[id].is_scalar_step(); };
+  std::unordered_map<const Op*, std::size_t> op_order;
+  for (auto first = steps.begin();
+       (first = std::find_if(first, steps.end(), is_scalar)) != steps.end();) {
+    const auto last = std::find_if_not(first, steps.end(), is_scalar);
+    std::vector<std::tuple<std::uint32_t, std::size_t, Id>> keys;
+    for (const Id id : std::span(first, last)) {
+      for (const auto earlier : graph.before(id)) {
+        if (earlier >= *first) depth[id] = std::max(depth[id], depth[earlier] + 1);
+      }
+      keys.emplace_back(depth[id],
+                        op_order.try_emplace(graph[id].op, op_order.size()).first->second, id);
+    }
+    std::ranges::sort(keys);
+    for (const auto& key : keys) *first++ = std::get<2>(key);
+  }
+}
+
+}  // namespace
+
+bool sums_over_rows(const Value& product) {
+  if (!product.attributes.transposed || product.inputs.size() > 2) return false;
+  const std::size_t depth = product.inputs[0].shape[0], m = product.shape[0], n = product.shape[1];
+  return depth >= fewest_rows && 4 * m * n <= depth * (m + n);
+}
+
+bool reads_tile(const Value& value, std::size_t input) {
+  if (value.split != Split::rows) return value.split == Split::summed;
+  if (value.op->kind == Kind::matmul && value.shape.rank() == 2 && input < 2) return input == 0;
+  return shares_first_axis(value.inputs[input].shape, value.shape);
+}
+
+void schedule(Graph& graph) {
+  std::vector<std::size_t> stage(graph.size());
+  std::vector<bool> floating(graph.size());  // cheap, and made of leaves alone
+  std::size_t after_failures = 0;            // a step that throws must find the weights unchanged
+  for (Id id = 0; id < graph.size(); ++id) {
+    Value& value = graph[id];
+    const auto all_inputs = [&](auto test) {
+      return std::ranges::all_of(value.inputs, [&](const Operand& x) { return test(x.value); });
+    };
+    value.constant = !value.home && value.op != &tensor_op && !can_fail(value) &&
+                     value.shape.size() <= largest_constant &&
+                     all_inputs([&](Id x) { return graph[x].constant; });
+    if (!value.constant) choose_split(value);
+    const bool loops = value.split != Split::whole;
+    const bool cheap = value.op->kind == Kind::elementwise || value.op->kind == Kind::leaf ||
+                       value.op == &broadcast_op;
+    floating[id] = cheap && !value.home &&
+                   all_inputs([&](Id x) { return floating[x] || graph[x].split == Split::whole; });
+
+    if (value.home && !value.is_given()) stage[id] = after_failures;
+    stage[id] |= loops;
+    for (const auto earlier : graph.before(id)) {
+      stage[id] =
+          std::max(stage[id], stage[earlier] + distance(graph, static_cast<Id>(earlier), id));
+    }
+    if (can_fail(value)) after_failures = std::max(after_failures, stage[id] + loops);
+  }
+
+  // Floating values move on to the loop of their first user, so that they need not be stored.
+  for (Id id = graph.size(); id-- > 0;) {
+    if (!floating[id] || graph[id].split != Split::rows || graph.after(id).empty()) continue;
+    stage[id] = SIZE_MAX;
+    for (const auto later : graph.after(id)) {
+      stage[id] = std::min(stage[id], stage[later] - distance(graph, id, static_cast<Id>(later)));
+    }
+  }
+
+  graph.blocks.resize(1);
+  std::map<std::pair<std::size_t, std::size_t>, std::vector<Id>> groups;
+  for (Id id = 0; id < graph.size(); ++id) {
+    if (graph[id].is_given()) continue;
+    (graph[id].constant ? graph.blocks[0].steps : groups[{stage[id], graph[id].extent}])
+        .push_back(id);
+  }
+  for (auto& [key, steps] : groups) graph.blocks.push_back({std::move(steps), key.second});
+  std::vector<std::uint32_t> depth(graph.size());
+  for (std::uint32_t i = 0; i < graph.blocks.size(); ++i) {
+    batch_scalars(graph, graph.blocks[i].steps, depth);
+    for (const Id id : graph.blocks[i].steps) graph[id].block = i;
+  }
+}
+
+}  // namespace tapegrad::plan

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <bit>
+
+#include <tapegrad/core/structural.hpp>
+
+namespace tapegrad::plan {
+
+// Passes everything that a plan depends on to `accept`, a few words at a time, until it refuses.
+template <class Accept>
+bool spell_out(const Recording& tape, std::span<const Var> results, Accept accept) {
+  using Word = std::uint64_t;
+  const auto address = [](const void* pointer) {
+    return Word{std::bit_cast<std::uintptr_t>(pointer)};
+  };
+  const Sources& sources = tape.sources;
+  if (!accept(Word(tape.dtype), tape.nodes.size(), sources.reads.size(), sources.tensors.size(),
+              results.size())) {
+    return false;
+  }
+  for (const Node& node : std::span(tape.nodes.data(), tape.nodes.size())) {
+    const Word literal = node.op == &literal_op ? std::bit_cast<Word>(node.number) : 0;
+    if (!accept(address(node.op), std::bit_cast<Word>(node.operands) ^ literal)) return false;
+    if (node.is_small()) continue;
+    const Detail& detail = *node.detail;
+    const auto attributes = std::bit_cast<std::array<Word, 3>>(detail.attributes);
+    const Shape& shape = detail.value.shape;
+    if (!accept(shape.aligned(0) << 32 | shape.aligned(1),
+                shape.aligned(2) << 32 | shape.aligned(3),
+                shape.rank() << 32 | detail.inputs.size(), attributes[0], attributes[1],
+                attributes[2])) {
+      return false;
+    }
+    for (const std::uint32_t input : detail.inputs) {
+      if (!accept(Word{input})) return false;
+    }
+  }
+  for (const Sources::Read& read : sources.reads) {
+    if (!accept(address(read.parameter.get()), Word{read.assigned.value_or(Node::no_input)}))
+      return false;
+  }
+  for (const Tensor& tensor : sources.tensors) {
+    if (!accept(Word(tensor.dtype()))) return false;
+  }
+  for (const Var result : results) {
+    if (!accept(Word{result.index()})) return false;
+  }
+  return true;
+}
+
+}  // namespace tapegrad::plan
