@@ -1,0 +1,23 @@
+#pragma once
+
+#include <tapegrad/ops/arithmetic.hpp>
+#include <tapegrad/ops/compare.hpp>
+#include <tapegrad/ops/counter.hpp>
+#include <tapegrad/ops/derivatives.hpp>
+#include <tapegrad/ops/dropout.hpp>
+#include <tapegrad/ops/erf.hpp>
+#include <tapegrad/ops/exponential.hpp>
+#include <tapegrad/ops/gated.hpp>
+#include <tapegrad/ops/hyperbolic.hpp>
+#include <tapegrad/ops/layer_norm.hpp>
+#include <tapegrad/ops/losses.hpp>
+#include <tapegrad/ops/matmul.hpp>
+#include <tapegrad/ops/moments.hpp>
+#include <tapegrad/ops/piecewise.hpp>
+#include <tapegrad/ops/power.hpp>
+#include <tapegrad/ops/reduce.hpp>
+#include <tapegrad/ops/relu.hpp>
+#include <tapegrad/ops/shape.hpp>
+#include <tapegrad/ops/sigmoid.hpp>
+#include <tapegrad/ops/softplus.hpp>
+#include <tapegrad/ops/trigonometric.hpp>

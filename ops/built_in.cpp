@@ -1,0 +1,3 @@
+// Compiles the kernels of every op that is marked TAPEGRAD_BUILT_IN.
+#define TAPEGRAD_COMPILE_OPS
+#include <tapegrad/ops/all.hpp>

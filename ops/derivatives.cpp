@@ -1,0 +1,55 @@
+#include <tapegrad/ops/derivatives.hpp>
+#include <tapegrad/ops/shape.hpp>
+
+namespace tapegrad {
+namespace {
+
+void require_direction(const char* op, const Arg& v, const Shape& shape) {
+  if (v.shape() != shape)
+    fail_at(v.site, "{}: the vector has shape {}, not {}", op, v.shape(), shape);
+}
+
+// v^T J is linear in v, so its own vjp with respect to v multiplies by J from the other side.
+std::pair<Var, Var> transposed_map(const Arg& y, const Arg& x) {
+  const Var v = variable(Tensor::zeros(y.shape()));
+  return {vjp(y, x, v), v};
+}
+
+// The Jacobian as a matrix, one sweep to a row.
+Var rows_of_jacobian(Var y, Var x) {
+  std::vector<Var> rows(y.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Var unit = record(embed_op, {reshape(1, {1})}, {y.size()},
+                            {.start = static_cast<std::uint32_t>(i), .step = 1});
+    rows[i] = reshape(vjp(y, x, reshape(unit, y.shape())), {1, x.size()});
+  }
+  return concat(rows);
+}
+
+}  // namespace
+
+Var identity(Arg x) { return record(reshape_op, {x}, x.shape()); }
+
+Var vjp(Arg y, Arg x, Arg v) {
+  require_direction("vjp", v, y.shape());
+  Var result;
+  sweep(y, v, {static_cast<const Var*>(&x), 1}, {&result, 1});
+  return result;
+}
+
+Var jvp(Arg y, Arg x, Arg v) {
+  require_direction("jvp", v, x.shape());
+  const auto [pulled, seed] = transposed_map(y, x);
+  return vjp(pulled, seed, v);
+}
+
+Var jacobian(Arg y, Arg x) {
+  Shape shape = y.shape();
+  for (const std::size_t size : x.shape().to_vector()) shape.push_back(size);
+  if (shape.size() == 0) return broadcast_to(0, shape);
+  if (y.size() <= 2 * x.size()) return reshape(rows_of_jacobian(y, x), shape);
+  const auto [pulled, seed] = transposed_map(y, x);
+  return reshape(transpose(rows_of_jacobian(pulled, seed)), shape);
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,27 @@
+// Losses. They never broadcast: a prediction of shape [3, 1] against a target of [3] is an error.
+#pragma once
+
+#include <tapegrad/core/op.hpp>
+
+namespace tapegrad {
+
+// mean((y - t)^2), and the tutorials' 1/2 sum((y - t)^2).
+Var mse(Arg prediction, Arg target);
+Var half_sse(Arg prediction, Arg target);
+
+// mean(|y - t|).
+Var mae(Arg prediction, Arg target);
+
+// The mean of d^2 / 2 where |d| = |y - t| is at most delta, and of delta (|d| - delta / 2) beyond.
+Var huber_with(Arg prediction, Arg target, double delta);
+inline Var huber(Arg prediction, Arg target) { return huber_with(prediction, target, 1); }
+
+// The mean of softplus(z) - z t, for targets from 0 to 1.
+Var binary_cross_entropy_with_logits(Arg logits, Arg target);
+
+// The mean of -log_softmax(logits)[class], with the classes along the last axis. `classes` holds a
+// whole number from 0 for each row. With weights, one for each class, it is a weighted mean.
+Var cross_entropy(Arg logits, Arg classes);
+Var weighted_cross_entropy(Arg logits, Arg classes, Arg weights);
+
+}  // namespace tapegrad

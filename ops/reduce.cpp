@@ -1,0 +1,172 @@
+#include <tapegrad/core/kernels/reduce.hpp>
+#include <tapegrad/ops/power.hpp>
+#include <tapegrad/ops/reduce.hpp>
+#include <tapegrad/ops/shape.hpp>
+
+namespace tapegrad {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// The shapes of one reduction of x.
+struct Reduced {
+  Caller caller;
+  Shape kept, result;
+  double count = 1;  // elements to each result
+
+  Reduced(const char* op, const Arg& x, Axes axes, bool keepdims) : caller(x) {
+    const Shape from = x.shape();
+    std::array<bool, Shape::max_rank> chosen{};
+    for (const int axis : std::span(axes.list.data(), axes.count)) {
+      if (std::exchange(chosen[detail::checked_axis(op, x, axis, from.rank())], true)) {
+        fail_at(site_of(x), "{}: axis {} is given twice", op, axis);
+      }
+    }
+    for (std::size_t i = 0; i < from.rank(); ++i) {
+      const bool reduced = chosen[i] || axes.count == 0;
+      kept.push_back(reduced ? 1 : from[i]);
+      if (keepdims || !reduced) result.push_back(kept[i]);
+      if (reduced) count *= static_cast<double>(from[i]);
+    }
+  }
+  // Leading axes can be dropped by the reduction itself.
+  Var by(const Op& op, Var x) const {
+    return broadcast_shapes(result, kept) == kept ? reduce_to(op, x, result)
+                                                  : reshape(reduce_to(op, x, kept), result);
+  }
+};
+
+// Each element is reduced with those that share its position outside the run of reduced axes.
+Var product_of_others(Var x, const Shape& reduced) {
+  const Shape shape = x.shape();
+  std::size_t last = Shape::max_rank - 1, inner = 1;
+  while (last > 0 && shape.aligned(last) == reduced.aligned(last)) inner *= shape.aligned(last--);
+  const std::size_t count = shape.size() / reduced.size(), outer = reduced.size() / inner;
+  // Running products from both ends, in doubling strides. Nothing is divided, so zeros are no
+  // special case, at any order.
+  const auto shifted = [&](Var v, std::int64_t by) {
+    const Var ones = broadcast_to(1, {outer, std::abs(by), inner});
+    return by > 0 ? concat({ones, slice(v, 1, 0, -by)}, 1) : concat({slice(v, 1, -by), ones}, 1);
+  };
+  const Var runs = reshape(x, {outer, count, inner});
+  Var before = shifted(runs, 1), after = shifted(runs, -1);
+  for (std::int64_t stride = 1; stride + 1 < static_cast<std::int64_t>(count); stride *= 2) {
+    before *= shifted(before, stride);
+    after *= shifted(after, -stride);
+  }
+  return reshape(before * after, shape);
+}
+
+struct Multiplying {
+  static constexpr double neutral = 1;
+  template <class V>
+  static V combine(V a, V b) {
+    return a * b;
+  }
+};
+constexpr Op prod_op{"prod",
+                     Kind::reduction,
+                     [](std::size_t, Var g, Var y) {
+                       const Var x = y.input(0);
+                       return x.size() == 0 ? Var{} : g * product_of_others(x, y.shape());
+                     },
+                     {.prepare = prepare_reduction<Multiplying>, .is_view = same_layout}};
+
+struct Largest {
+  static constexpr double neutral = -infinity;
+  template <class V>
+  static V combine(V a, V b) {
+    return max(a, b);
+  }
+};
+struct Smallest {
+  static constexpr double neutral = infinity;
+  template <class V>
+  static V combine(V a, V b) {
+    return min(a, b);
+  }
+};
+
+// The elements that equal the extreme share its gradient. It may have taken several nodes to find,
+// so those after the first weigh each winner by the number of ties behind it.
+Var ties_behind(Var y) {
+  const Var x = y.input(0);
+  const bool chained = &x.op() == &y.op() && y.attributes().step == 1;
+  return chained ? (x == y) * sum_to(ties_behind(x), x.shape()) : Var(x == y);
+}
+Var share_among_ties(std::size_t, Var g, Var y) {
+  const Var ties = ties_behind(y);
+  return ties * (g / sum_to(ties, y.shape()));
+}
+constexpr Op max_op{"max",
+                    Kind::reduction,
+                    share_among_ties,
+                    {.prepare = prepare_reduction<Largest>, .is_view = same_layout}};
+constexpr Op min_op{"min",
+                    Kind::reduction,
+                    share_among_ties,
+                    {.prepare = prepare_reduction<Smallest>, .is_view = same_layout}};
+
+Var extreme(const Op& op, const Arg& x, Axes axes, bool keepdims) {
+  const Reduced reduced(op.name, x, axes, keepdims);
+  if (reduced.count == 0)
+    fail_at(site_of(x), "{}: shape {} has no elements to choose from", op.name, x.shape());
+  return reduced.by(op, x);
+}
+
+// The largest element where it is finite: subtracting it leaves exponents of at most 0.
+Var shift_for_exp(Var x, const Shape& kept) {
+  const Var largest = stop_gradient(reduce_to(max_op, x, kept));
+  return where(isfinite(largest), largest, 0);
+}
+
+}  // namespace
+
+Var sum(Arg x, Axes axes, bool keepdims) { return Reduced("sum", x, axes, keepdims).by(sum_op, x); }
+
+Var mean(Arg x, Axes axes, bool keepdims) {
+  const Reduced reduced("mean", x, axes, keepdims);
+  return reduced.by(sum_op, x) / reduced.count;
+}
+
+Var prod(Arg x, Axes axes, bool keepdims) {
+  return Reduced("prod", x, axes, keepdims).by(prod_op, x);
+}
+
+Var max(Arg x, Axes axes, bool keepdims) { return extreme(max_op, x, axes, keepdims); }
+
+Var min(Arg x, Axes axes, bool keepdims) { return extreme(min_op, x, axes, keepdims); }
+
+Var var(Arg x, Axes axes, bool keepdims, double correction) {
+  const Reduced reduced("var", x, axes, keepdims);
+  return reduced.by(sum_op, square(x - mean(x, axes, true))) /
+         std::max(reduced.count - correction, 0.0);
+}
+
+Var norm(Arg x, Axes axes, bool keepdims) {
+  const Reduced reduced("norm", x, axes, keepdims);
+  const Var squares = reduced.by(sum_op, square(x));
+  const Mask zero = squares == 0;
+  return where(zero, 0, sqrt(where(zero, 1, squares)));
+}
+
+Var logsumexp(Arg x, Axes axes, bool keepdims) {
+  const Reduced reduced("logsumexp", x, axes, keepdims);
+  const Var shift = shift_for_exp(x, reduced.kept), total = sum_to(exp(x - shift), reduced.kept);
+  const Mask nothing = total == 0;  // every element is -infinity, and has no gradient
+  return reshape(where(nothing, -infinity, log(where(nothing, 1, total)) + shift), reduced.result);
+}
+
+Var softmax(Arg x, int axis) {
+  const Reduced reduced("softmax", x, axis, true);
+  const Var e = exp(x - stop_gradient(reduced.by(max_op, x)));
+  return e / reduced.by(sum_op, e);
+}
+
+Var log_softmax(Arg x, int axis) {
+  const Reduced reduced("log_softmax", x, axis, true);
+  const Var shifted = x - stop_gradient(reduced.by(max_op, x));
+  return shifted - log(reduced.by(sum_op, exp(shifted)));
+}
+
+}  // namespace tapegrad

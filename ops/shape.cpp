@@ -1,0 +1,169 @@
+#include <algorithm>
+
+#include <tapegrad/core/kernels/copy.hpp>
+#include <tapegrad/ops/shape.hpp>
+
+namespace tapegrad {
+
+using detail::checked_axis;
+
+std::uint32_t detail::checked_axis(const char* op, const Arg& x, int axis, std::size_t rank) {
+  const int count = static_cast<int>(rank);
+  if (axis < -count || axis >= count) {
+    fail_at(site_of(x), "{}: shape {} has no axis {}", op, x.shape(), axis);
+  }
+  return static_cast<std::uint32_t>(axis < 0 ? axis + count : axis);
+}
+
+constinit const Op transpose_op{
+    "transpose",
+    Kind::transpose,
+    [](std::size_t, Var g, Var) { return transpose(g); },
+    {.prepare = prepare_transpose, .is_view = [](const Shape& from, const Shape& to, Dtype dtype) {
+       return (from.cols() == 1 || to.cols() == 1) && same_layout(from, to, dtype);
+     }}};
+
+Var transpose(Arg x) {
+  const Shape from = x.shape();
+  const std::size_t rank = from.rank();
+  if (rank < 2) return x;
+  Shape shape;
+  for (std::size_t i = 0; i < rank; ++i) shape.push_back(from[i + 2 < rank ? i : 2 * rank - 3 - i]);
+  return record(transpose_op, {x}, shape);
+}
+
+// Taking positions out, and putting them back among zeros, are each other's derivative.
+constinit const Op slice_op{"slice",
+                            Kind::layout,
+                            [](std::size_t, Var g, Var y) {
+                              return record(embed_op, {g}, y.input(0).shape(), y.attributes());
+                            },
+                            {.prepare = prepare_slice, .algebra = Algebra::slice}};
+constinit const Op embed_op{"embed",
+                            Kind::layout,
+                            [](std::size_t, Var g, Var y) {
+                              return record(slice_op, {g}, y.input(0).shape(), y.attributes());
+                            },
+                            {.prepare = prepare_embed}};
+
+Var slice(Arg x, int axis, std::int64_t start, std::int64_t stop, std::int64_t step) {
+  const Shape shape = x.shape();
+  const std::uint32_t along = checked_axis("slice", x, axis, shape.rank());
+  if (step < 1) fail_at(site_of(x), "slice: the step is {}, and must be positive", step);
+  const auto size = static_cast<std::int64_t>(shape[along]);
+  const auto position = [&](std::int64_t i) {
+    return std::clamp<std::int64_t>(i < 0 ? i + size : i, 0, size);
+  };
+  step = std::min(step, size + 1);
+  const std::int64_t count =
+      (std::max<std::int64_t>(position(stop) - position(start), 0) + step - 1) / step;
+  return record(slice_op, {x}, shape.with(along, static_cast<std::size_t>(count)),
+                {.axis = along,
+                 .start = static_cast<std::uint32_t>(position(start)),
+                 .step = static_cast<std::uint32_t>(step)});
+}
+
+Var select(Arg x, int axis, std::int64_t index) {
+  const Shape shape = x.shape();
+  const auto size = static_cast<std::int64_t>(shape[checked_axis("select", x, axis, shape.rank())]);
+  if (index < -size || index >= size) {
+    fail_at(site_of(x), "select: index {} is outside axis {} of shape {}", index, axis, shape);
+  }
+  if (index < 0) index += size;
+  return squeeze({slice(x, axis, index, index + 1), x.site}, axis);
+}
+
+std::vector<Var> unbind(Arg x, int axis) {
+  const Shape shape = x.shape();
+  std::vector<Var> parts(shape[checked_axis("unbind", x, axis, shape.rank())]);
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    parts[i] = select(x, axis, static_cast<std::int64_t>(i));
+  return parts;
+}
+
+Var unsqueeze(Arg x, int axis) {
+  const Shape from = x.shape();
+  const std::size_t place = checked_axis("unsqueeze", x, axis, from.rank() + 1);
+  Shape shape;
+  for (std::size_t i = 0; i <= from.rank(); ++i)
+    shape.push_back(i == place ? 1 : from[i - (i > place)]);
+  return record(reshape_op, {x}, shape);
+}
+
+Var squeeze(Arg x, int axis) {
+  const Shape from = x.shape();
+  const std::size_t place = checked_axis("squeeze", x, axis, from.rank());
+  if (from[place] != 1) fail_at(site_of(x), "squeeze: axis {} of {} is not of size 1", axis, from);
+  Shape shape;
+  for (std::size_t i = 0; i < from.rank(); ++i) {
+    if (i != place) shape.push_back(from[i]);
+  }
+  return record(reshape_op, {x}, shape);
+}
+
+// Each part gets its own slice of the gradient. attributes.step is the parts' size, if they agree.
+constinit const Op concat_op{
+    "concat",
+    Kind::layout,
+    [](std::size_t wrt, Var g, Var y) {
+      const Attributes joined = y.attributes();
+      std::size_t start = wrt * joined.step;
+      for (std::size_t i = 0; i < wrt && joined.step == 0; ++i)
+        start += y.input(i).shape()[joined.axis];
+      return record(slice_op, {g}, y.input(wrt).shape(),
+                    {.axis = joined.axis, .start = static_cast<std::uint32_t>(start), .step = 1});
+    },
+    {.prepare = prepare_concat}};
+
+Var concat(const std::vector<Var>& parts, int axis, Site site) {
+  if (parts.empty()) fail_at(site, "concat: there is nothing to join");
+  static thread_local std::vector<Arg> inputs;
+  inputs.clear();
+  for (const Var part : parts) inputs.emplace_back(part, site);
+  const Shape first = parts[0].shape();
+  const std::uint32_t along = checked_axis("concat", inputs[0], axis, first.rank());
+  std::size_t total = 0, each = first[along];
+  for (const Arg& part : inputs) {
+    const Shape shape = part.shape();
+    if (shape.rank() != first.rank() || shape.with(along, first[along]) != first) {
+      fail_at(site_of(part), "concat: shapes {} and {} must agree on all axes but {}", first, shape,
+              axis);
+    }
+    total += shape[along];
+    if (shape[along] != each) each = 0;
+  }
+  return record(concat_op, inputs, first.with(along, total),
+                {.axis = along, .step = static_cast<std::uint32_t>(each)});
+}
+
+Var stack(const std::vector<Var>& parts, int axis, Site site) {
+  std::vector<Var> slabs(parts.size());
+  for (std::size_t i = 0; i < parts.size(); ++i) slabs[i] = unsqueeze({parts[i], site}, axis);
+  return concat(slabs, axis, site);
+}
+
+// Reading at indices, and adding into zeros at them, are each other's derivative.
+template <const Op& Reverse>
+static Var reverse_at_indices(std::size_t wrt, Var g, Var y) {
+  return wrt == 0 ? record(Reverse, {g, y.input(1)}, y.input(0).shape(), y.attributes()) : Var{};
+}
+constinit const Op gather_op{
+    "gather", Kind::index, reverse_at_indices<scatter_op>, {.prepare = prepare_gather}};
+constinit const Op scatter_op{
+    "scatter", Kind::index, reverse_at_indices<gather_op>, {.prepare = prepare_scatter}};
+
+Var gather(Arg x, int axis, Arg index) {
+  const Shape from = x.shape(), shape = index.shape();
+  const std::uint32_t along = checked_axis("gather", x, axis, from.rank());
+  bool fits = shape.rank() == from.rank();
+  for (std::size_t i = 0; fits && i < shape.rank(); ++i) fits = i == along || shape[i] <= from[i];
+  if (!fits) {
+    fail_at(site_of(x),
+            "gather: an index of shape {} does not fit {}; it needs the same rank, and "
+            "may be longer only along axis {}",
+            shape, from, axis);
+  }
+  return record(gather_op, {x, index}, shape, {.axis = along});
+}
+
+}  // namespace tapegrad
