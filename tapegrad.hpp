@@ -1,3 +1,12 @@
 #pragma once
 
-#include <tapegrad/core/tensor.hpp>
+#include <tapegrad/core/compile.hpp>
+#include <tapegrad/core/files/data_dir.hpp>
+#include <tapegrad/core/files/npy.hpp>
+#include <tapegrad/core/random.hpp>
+#include <tapegrad/core/threads.hpp>
+#include <tapegrad/models/layers/mlp.hpp>
+#include <tapegrad/ops/all.hpp>
+#include <tapegrad/optim/adam.hpp>
+#include <tapegrad/optim/rmsprop.hpp>
+#include <tapegrad/optim/sgd.hpp>

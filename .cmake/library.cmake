@@ -27,6 +27,9 @@ target_link_libraries(tapegrad PUBLIC fmt::fmt hwy::hwy Threads::Threads
                       PRIVATE $<BUILD_INTERFACE:Boost::headers>
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
+set_source_files_properties(core/files/data_dir.cpp PROPERTIES COMPILE_DEFINITIONS
+                            TAPEGRAD_DEFAULT_DATA_DIR="${TAPEGRAD_DATA_DIR}")
+
 # The library's own CPU flags, for programs that define ops and want them as fast as ours.
 add_library(tapegrad_tuned INTERFACE)
 add_library(tapegrad::tuned ALIAS tapegrad_tuned)

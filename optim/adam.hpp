@@ -1,0 +1,67 @@
+#pragma once
+
+#include <tapegrad/ops/counter.hpp>
+#include <tapegrad/ops/moments.hpp>
+#include <tapegrad/optim/optimizer.hpp>
+
+namespace tapegrad {
+
+struct AdamOptions {
+  double lr = 1e-3;
+  double beta1 = 0.9, beta2 = 0.999;
+  double eps = 1e-8;
+  std::optional<double> weight_decay{};  // by default 0 for Adam and 0.01 for AdamW
+};
+
+// w -= lr m / (sqrt(v) + eps), where m and v are running means of g and g^2. They start at zero,
+// so after t steps each is divided by 1 - beta^t.
+class Adam : public Optimizer {
+ public:
+  explicit Adam(std::vector<Parameter> parameters, AdamOptions options = {})
+      : Adam(std::move(parameters), options, false) {}
+
+ protected:
+  Adam(std::vector<Parameter> parameters, AdamOptions options, bool decoupled)
+      : Optimizer(std::move(parameters), options.lr), options_(options), decoupled_(decoupled) {
+    require_fraction("beta1", options.beta1);
+    require_fraction("beta2", options.beta2);
+    add_state(steps_.low);
+    add_state(steps_.high);
+  }
+
+ private:
+  void begin_step() override {
+    steps_.advance();
+    const Var t = steps_.count();
+    const auto correction = [&](double beta) { return -expm1(t * std::log(beta)); };
+    const Var root = sqrt(correction(options_.beta2));
+    rate_ = -lr * root / correction(options_.beta1);
+    eps_ = options_.eps * root;
+  }
+
+  Var update(std::size_t i, Var w, Var g) override {
+    const double shrink = options_.weight_decay.value_or(decoupled_ ? 0.01 : 0);
+    if (shrink != 0 && decoupled_) w *= 1 - lr * shrink;
+    if (shrink != 0 && !decoupled_) g = fma(shrink, w, g);
+    const Var m = decay(options_.beta1, mean_[i], 1 - options_.beta1, g);
+    const Var v = decay(options_.beta2, mean_square_[i], 1 - options_.beta2, square(g));
+    mean_[i].assign(m);
+    mean_square_[i].assign(v);
+    return fma(rate_, over_rms(m, v, eps_), w);
+  }
+
+  AdamOptions options_;
+  bool decoupled_;
+  std::vector<Parameter> mean_ = state_like_parameters(), mean_square_ = state_like_parameters();
+  Counter steps_{dtype()};
+  Var rate_, eps_;  // with this step's corrections folded in
+};
+
+// Adam whose weight decay shrinks the weights directly, instead of joining the gradient.
+class AdamW : public Adam {
+ public:
+  explicit AdamW(std::vector<Parameter> parameters, AdamOptions options = {})
+      : Adam(std::move(parameters), options, true) {}
+};
+
+}  // namespace tapegrad

@@ -1,0 +1,85 @@
+#include <unordered_set>
+
+#include <tapegrad/core/sweep.hpp>
+#include <tapegrad/ops/power.hpp>
+#include <tapegrad/ops/reduce.hpp>
+#include <tapegrad/optim/optimizer.hpp>
+
+namespace tapegrad {
+
+Optimizer::Optimizer(std::vector<Parameter> parameters, double rate)
+    : lr(rate), parameters_(std::move(parameters)) {
+  if (parameters_.empty()) fail("optimiser: there are no parameters to train");
+  if (!(rate >= 0) || std::isinf(rate))
+    fail("optimiser: the rate is {}, and must be 0 or more", rate);
+  std::unordered_set<const void*> seen;
+  for (const Parameter& parameter : parameters_) {
+    if (!seen.insert(&parameter.shape()).second)
+      fail("optimiser: parameter '{}' is listed twice", parameter.name());
+  }
+}
+
+void Optimizer::require_fraction(const char* name, double value) {
+  if (!(value >= 0 && value < 1))
+    fail("optimiser: {} is {}, and must be at least 0 and below 1", name, value);
+}
+
+std::vector<Parameter> Optimizer::state_like_parameters() {
+  std::vector<Parameter> added;
+  for (const Parameter& like : parameters_)
+    add_state(added.emplace_back(Tensor::zeros(like.shape(), like.dtype())));
+  return added;
+}
+
+void Optimizer::minimize(Arg loss) {
+  moving_.clear();
+  weights_.clear();
+  for (std::size_t i = 0; i < parameters_.size(); ++i) {
+    if (parameters_[i].is_frozen()) continue;
+    moving_.push_back(i);
+    weights_.push_back(parameters_[i].read_before(loss));
+  }
+  gradients_.resize(moving_.size());
+  grad(loss, weights_, gradients_);
+  const Caller caller(loss);
+  apply_gradients();
+}
+
+void Optimizer::step(const std::vector<Var>& gradients) {
+  if (gradients.size() != parameters_.size()) {
+    fail("step: {} gradients for {} parameters", gradients.size(), parameters_.size());
+  }
+  moving_.clear();
+  gradients_.clear();
+  for (std::size_t i = 0; i < parameters_.size(); ++i) {
+    if (gradients[i].shape() != parameters_[i].shape()) {
+      fail("step: gradient {} has shape {}, and its parameter {}", i, gradients[i].shape(),
+           parameters_[i].shape());
+    }
+    if (parameters_[i].is_frozen()) continue;
+    moving_.push_back(i);
+    gradients_.push_back(gradients[i]);
+  }
+  apply_gradients();
+}
+
+void Optimizer::apply_gradients() {
+  if (clip_value > 0) {
+    for (Var& gradient : gradients_) gradient = clamp(gradient, -clip_value, clip_value);
+  }
+  if (clip_norm > 0) {
+    Var squares;
+    for (const Var gradient : gradients_) squares += sum(square(gradient));
+    const Var factor = minimum(clip_norm / (sqrt(squares) + 1e-6), 1);
+    for (Var& gradient : gradients_) gradient *= factor;
+  }
+  // No weight moves until every new value exists, so a rule that throws leaves them all alone.
+  begin_step();
+  weights_.clear();
+  for (std::size_t k = 0; k < moving_.size(); ++k) {
+    weights_.push_back(update(moving_[k], parameters_[moving_[k]], gradients_[k]));
+  }
+  for (std::size_t k = 0; k < moving_.size(); ++k) parameters_[moving_[k]].assign(weights_[k]);
+}
+
+}  // namespace tapegrad

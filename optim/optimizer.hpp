@@ -1,0 +1,48 @@
+#pragma once
+
+#include <tapegrad/core/parameter.hpp>
+
+namespace tapegrad {
+
+// An optimiser is one rule from a weight and its gradient to the new weight, written with ops. So
+// it runs eagerly or compiles with the step, like any other code.
+class Optimizer {
+ public:
+  virtual ~Optimizer() = default;
+
+  // Takes every gradient, and then moves every parameter that is not frozen.
+  void minimize(Arg loss);
+  // The same from your own gradients, one for each parameter.
+  void step(const std::vector<Var>& gradients);
+
+  const std::vector<Parameter>& parameters() const { return parameters_; }
+  // Moments and counts: what has to be saved to continue.
+  const std::vector<Parameter>& state() const { return state_; }
+
+  double lr;              // may be changed between steps
+  double clip_norm = 0;   // if set, gradients are scaled down to this joint length
+  double clip_value = 0;  // if set, each element of a gradient is limited to this size
+
+ protected:
+  Optimizer(std::vector<Parameter> parameters, double rate);
+
+  // Runs once a step, before the updates.
+  virtual void begin_step() {}
+  // The new value of parameter i.
+  virtual Var update(std::size_t i, Var weight, Var gradient) = 0;
+
+  // State that starts at zero, one tensor for each parameter; and any other state.
+  std::vector<Parameter> state_like_parameters();
+  void add_state(const Parameter& parameter) { state_.push_back(parameter); }
+  Dtype dtype() const { return parameters_[0].dtype(); }
+  static void require_fraction(const char* name, double value);
+
+ private:
+  void apply_gradients();
+
+  std::vector<Parameter> parameters_, state_;
+  std::vector<std::size_t> moving_;  // the parameters of this step, with their values and gradients
+  std::vector<Var> weights_, gradients_;
+};
+
+}  // namespace tapegrad
