@@ -39,7 +39,11 @@ void Parameter::assign(Arg value) const {
   const std::uint32_t index = tape.index_of(value);
   require_shape(tape.nodes[index].shape());
   if (tape.shapes_only) {
-    read().assigned = index;
+    // A second assignment replaces the first. A read between them would be taken by grad for the
+    // value that the loss saw.
+    Sources& sources = tape.sources;
+    const auto latest = sources.latest_read.find(state_.get());
+    (latest == sources.latest_read.end() ? read() : sources.reads[latest->second]).assigned = index;
     return;
   }
   copy_values(state_->view, dtype(), tape.nodes[index].value(), tape.dtype);

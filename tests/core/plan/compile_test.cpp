@@ -68,6 +68,18 @@ TEST_CASE("updates read the old values, whatever their order") {
   CHECK(c.value() == Tensor::full(shape, 8));
 }
 
+TEST_CASE("assigning twice does not hide a parameter from its gradient") {
+  const tg::Parameter w(Tensor(3.0));
+  auto f = tg::compile([&] {
+    const Var y = square(w);
+    w.assign(1);
+    w.assign(2);
+    return grad(y + 1, w);
+  });
+  CHECK(f().item() == 6);
+  CHECK(w.value().item() == 2);
+}
+
 TEST_CASE("reading a value while recording says what to do") {
   auto branching = tg::compile([](Var x) { return x > 0 ? x : -x; });
   CHECK_THAT(error_of([&] { branching(1.0); }), Has("where(condition, a, b)"));
