@@ -97,6 +97,8 @@ class Plan::Builder {
     const std::size_t bytes =
         axis == 0 ? row_bytes(tile.shape, graph_.dtype) : size_of(graph_.dtype);
     tile.shape = tile.shape.with(axis, rows);
+    // A piece of a vector is a vector, and kernels know one of length 1 by its stride.
+    if (tile.shape.rank() == 1) tile = View::of(tile.data, tile.shape, graph_.dtype);
     if (value.space != Space::tile) program.moving.push_back({&tile.data, tile.data, bytes});
   }
 
