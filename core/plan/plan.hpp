@@ -28,11 +28,12 @@ class Plan {
 
   std::size_t result_count() const { return results_.size(); }
   const View& result_view(std::size_t i) const { return results_[i].view; }
+  double number(std::size_t i) const {
+    return dtype_ == f32 ? *results_[i].view.as<float>() : *results_[i].view.as<double>();
+  }
   // A copy that later runs leave alone.
   Tensor result(std::size_t i) {
-    const View& view = results_[i].view;
-    if (view.shape.rank() > 0) return copy_result(i);
-    return Tensor(dtype_ == f32 ? *view.as<float>() : *view.as<double>(), dtype_);
+    return results_[i].view.shape.rank() > 0 ? copy_result(i) : Tensor(number(i), dtype_);
   }
 
  private:

@@ -1,0 +1,166 @@
+#include <chrono>
+
+#include <tapegrad/core/random.hpp>
+#include <tapegrad/optim/batch_loop.hpp>
+#include <tapegrad/optim/fit.hpp>
+
+namespace tapegrad {
+namespace {
+
+// Restores a variable when the scope ends.
+template <class T>
+struct Restore {
+  T& variable;
+  T saved = variable;
+  ~Restore() { variable = saved; }
+};
+
+std::vector<Tensor> values_of(const std::vector<Parameter>& parameters) {
+  std::vector<Tensor> values(parameters.size());
+  std::ranges::transform(parameters, values.begin(), &Parameter::value);
+  return values;
+}
+
+void set_all(const std::vector<Parameter>& parameters, const std::vector<Tensor>& values) {
+  for (std::size_t i = 0; i < values.size(); ++i) parameters.at(i).set(values[i]);
+}
+
+// An epoch's order depends on the seed and its number alone, so a resumed run has the same.
+void arrange(Rows& rows, const FitOptions& options, std::size_t epoch) {
+  Random random(options.seed, epoch);
+  std::iota(rows.begin(), rows.end(), 0);
+  if (options.order == Order::shuffled) random.shuffle(rows);
+  if (options.order != Order::drawn) return;
+  for (std::uint32_t& row : rows) row = static_cast<std::uint32_t>(random.below(rows.size()));
+}
+
+void require_no_divergence(double loss, const History& history) {
+  constexpr double most_growth = 1e3;
+  if (std::isfinite(loss) && loss <= most_growth * std::max(std::abs(history.initial_loss), 1.0))
+    return;
+  fail<Diverged>(
+      "training diverged in epoch {}: the loss went from {:.4g} to {:.4g}. Lower the "
+      "learning rate; tg::DetectAnomaly finds where a NaN comes from",
+      history.epochs(), history.initial_loss, loss);
+}
+
+// The work of one epoch.
+class Trainer {
+ public:
+  Trainer(Module& network, Optimizer& optimizer, const Loss& loss, const Examples& examples,
+          const FitOptions& options)
+      : network_(network),
+        optimizer_(optimizer),
+        loss_(loss),
+        options_(options),
+        order_(all_rows(examples.rows())),
+        training_(examples, options.batch, examples.x.dtype()),
+        sample_(examples, options.batch, examples.x.dtype()) {
+    // Rows spread over all the examples, to see how the loss stands.
+    const std::size_t count = std::min(order_.size(), round_up(256, options.batch));
+    for (std::size_t i = 0; i < count; ++i)
+      sample_rows_.push_back(order_[i * order_.size() / count]);
+    if (!options.validation) return;
+    validation_.emplace(*options.validation, options.batch, examples.x.dtype());
+    validation_rows_ = all_rows(options.validation->rows());
+  }
+
+  double sample_loss() { return evaluate(sample_, sample_rows_); }
+  double validation_loss() { return evaluate(*validation_, validation_rows_); }
+
+  // False if a callback has ended the run.
+  bool train_epoch(History& history) {
+    const auto body = [&](std::span<const Var> in, std::vector<Var>& out) {
+      const Restore<double> rate{optimizer_.lr};
+      if (options_.schedule)
+        optimizer_.lr *= options_.schedule(static_cast<double>(history.epochs()));
+      Var objective = out.emplace_back(loss_(network_(in[0]), in[1]));
+      const std::vector<Parameter>& weights = optimizer_.parameters();
+      if (options_.lambda != 1) objective = options_.lambda * objective + weight_penalty_(weights);
+      for (const Penalty& penalty : options_.penalties) objective += penalty(weights);
+      optimizer_.minimize(objective);
+    };
+    arrange(order_, options_, history.epochs());
+    const std::size_t stretch = options_.on_step ? options_.batch : order_.size();
+    double total = 0;
+    std::size_t done = 0;
+    bool go_on = true;
+    while (go_on && done < order_.size()) {
+      const std::size_t count = std::min(stretch, order_.size() - done);
+      total += training_.run(std::span(order_).subspan(done, count), body);
+      done += count;
+      history.steps += (count + options_.batch - 1) / options_.batch;
+      go_on = !options_.on_step || options_.on_step(history);
+    }
+    history.losses.push_back(total / static_cast<double>(done));
+    return go_on;
+  }
+
+ private:
+  double evaluate(BatchLoop& loop, const Rows& rows) {
+    const Module::Evaluating evaluating;
+    const auto body = [&](std::span<const Var> in, std::vector<Var>& out) {
+      out.push_back(loss_(network_(in[0]), in[1]));
+    };
+    return loop.run(rows, body) / static_cast<double>(rows.size());
+  }
+
+  Module& network_;
+  Optimizer& optimizer_;
+  const Loss& loss_;
+  const FitOptions& options_;
+  Penalty weight_penalty_ = l2(1 - options_.lambda);
+  Rows order_, sample_rows_, validation_rows_;
+  BatchLoop training_, sample_;
+  std::optional<BatchLoop> validation_;
+};
+
+}  // namespace
+
+History fit(Module& network, Optimizer& optimizer, const Loss& loss, const Examples& examples,
+            const FitOptions& options, History history) {
+  if (examples.rows() == 0 || options.batch == 0)
+    fail("fit: it needs examples, and a batch of 1 or more");
+  if (!(options.lambda > 0 && options.lambda <= 1))
+    fail("fit: lambda is {}, and must be above 0 and at most 1", options.lambda);
+  if (options.validation ? options.validation->rows() == 0 : options.patience > 0) {
+    fail("fit: early stopping needs validation rows; give some, or set patience to 0");
+  }
+  const auto start = std::chrono::steady_clock::now();
+  const double earlier_seconds = history.seconds;
+  const std::vector<Parameter>& weights = optimizer.parameters();
+  Trainer trainer(network, optimizer, loss, examples, options);
+  network.train();
+  set_all(weights, history.last_weights);
+  if (history.epochs() == 0) history.initial_loss = trainer.sample_loss();
+  history.losses.reserve(std::min<std::size_t>(options.epochs, 1 << 16));
+
+  const auto has_patience = [&] {
+    return options.patience == 0 || history.epochs() < history.best_epoch + options.patience;
+  };
+  for (bool go_on = true; go_on && history.epochs() < options.epochs && has_patience();) {
+    go_on = trainer.train_epoch(history);
+    require_no_divergence(history.losses.back(), history);
+    if (options.validation) {
+      const double error = history.validation_losses.emplace_back(trainer.validation_loss());
+      if (options.patience > 0 && (history.best_epoch == 0 ||
+                                   error < history.validation_losses.at(history.best_epoch - 1))) {
+        history.best_epoch = history.epochs();
+        history.best_weights = values_of(weights);
+      }
+    }
+    history.seconds =
+        earlier_seconds +
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    go_on = go_on && (!options.on_epoch || options.on_epoch(history));
+  }
+  require_no_divergence(trainer.sample_loss(), history);  // the last step may have done it
+
+  if (history.best_epoch > 0) {
+    history.last_weights = values_of(weights);
+    set_all(weights, history.best_weights);
+  }
+  return history;
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,66 @@
+// The training loop. It records the step once an epoch, and replays its plan for each batch.
+#pragma once
+
+#include <tapegrad/core/module.hpp>
+#include <tapegrad/optim/examples.hpp>
+#include <tapegrad/optim/optimizer.hpp>
+#include <tapegrad/optim/regularisers.hpp>
+#include <tapegrad/optim/schedules.hpp>
+
+namespace tapegrad {
+
+using Loss = std::function<Var(Arg prediction, Arg target)>;
+
+enum class Order { shuffled, fixed, drawn };  // the last draws rows with replacement
+
+// What a run has done so far. Passing it to fit again continues the run.
+struct History {
+  std::vector<double> losses{}, validation_losses{};  // for each epoch, means over its batches
+  double initial_loss = 0;
+  std::size_t steps = 0;
+  double seconds = 0;
+  // With validation rows: the epoch, from 1, of their lowest loss, its weights, and the last ones.
+  std::size_t best_epoch = 0;
+  std::vector<Tensor> best_weights{}, last_weights{};
+
+  std::size_t epochs() const { return losses.size(); }
+  // The training loss in the epoch whose weights fit returned.
+  double loss() const {
+    return losses.empty() ? initial_loss : losses[(best_epoch ? best_epoch : epochs()) - 1];
+  }
+};
+
+// Returns false to end the run.
+using Callback = std::function<bool(const History&)>;
+
+struct FitOptions {
+  std::size_t epochs = 100;  // in all, those in the history included
+  std::size_t batch = 32;    // the last of an epoch may be shorter
+  Order order = Order::shuffled;
+  std::uint64_t seed = 0;
+  Schedule schedule{};
+
+  // The objective is lambda * loss + (1 - lambda) * sum(w^2) + the penalties.
+  double lambda = 1;
+  std::vector<Penalty> penalties{};
+
+  // With both, the run ends after `patience` epochs without a lower validation loss, and however
+  // it ends, the network gets the weights of the lowest.
+  std::optional<Examples> validation{};
+  std::size_t patience = 0;
+
+  Callback on_epoch{};
+  Callback on_step{};  // makes the loop record every step
+};
+
+// The loss has become NaN, infinite, or a thousand times what it was at the start.
+class Diverged : public RunError {
+ public:
+  using RunError::RunError;
+};
+
+// Precision follows examples.x.
+History fit(Module& network, Optimizer& optimizer, const Loss& loss, const Examples& examples,
+            const FitOptions& options = {}, History history = {});
+
+}  // namespace tapegrad
