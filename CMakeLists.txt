@@ -28,6 +28,7 @@ endif()
 include(GNUInstallDirs)
 include(.cmake/tuning.cmake)
 include(.cmake/library.cmake)
+include(.cmake/command.cmake)
 
 if(TAPEGRAD_BUILD_TESTS)
   enable_testing()

@@ -5,8 +5,10 @@
 #include <tapegrad/core/files/npy.hpp>
 #include <tapegrad/core/random.hpp>
 #include <tapegrad/core/threads.hpp>
+#include <tapegrad/models/catalogue/check_model.hpp>
 #include <tapegrad/models/layers/mlp.hpp>
 #include <tapegrad/ops/all.hpp>
 #include <tapegrad/optim/adam.hpp>
 #include <tapegrad/optim/rmsprop.hpp>
 #include <tapegrad/optim/sgd.hpp>
+#include <tapegrad/optim/tune.hpp>

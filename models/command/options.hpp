@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+
+namespace tapegrad::command {
+
+// The command line, as typed.
+struct Options {
+  std::string subject;  // a model's name, or a saved model
+  std::string data, target, ignore, task;
+  std::map<std::string, std::string> settings;
+  std::string out, resume, report;
+  std::size_t folds = 5, repeats = 1, threads = 0;
+  bool json = false;
+};
+
+// Each returns the exit status.
+using Verb = int (*)(const Options&);
+int list(const Options& options);
+int train(const Options& options);
+int cv(const Options& options);
+int tune(const Options& options);
+int predict(const Options& options);
+int eval(const Options& options);
+int check(const Options& options);
+
+// Returns no verb if there is nothing more to do, as after --help. Bad usage throws an Error.
+Verb parse_arguments(int argc, char** argv, Options& options);
+
+}  // namespace tapegrad::command
