@@ -27,16 +27,23 @@ class Adam : public Optimizer {
     require_fraction("beta2", options.beta2);
     add_state(steps_.low);
     add_state(steps_.high);
+    while (missed_.size() < mean_.size()) add_state(missed_.emplace_back(Tensor(0, dtype())));
   }
 
  private:
-  void begin_step() override {
-    steps_.advance();
-    const Var t = steps_.count();
+  // The rate and eps of step t, with its corrections folded in.
+  std::pair<Var, Var> corrected(Var t) const {
     const auto correction = [&](double beta) { return -expm1(t * std::log(beta)); };
     const Var root = sqrt(correction(options_.beta2));
-    rate_ = -lr * root / correction(options_.beta1);
-    eps_ = options_.eps * root;
+    return {-lr * root / correction(options_.beta1), options_.eps * root};
+  }
+
+  void begin_step() override {
+    steps_.advance();
+    corrected_ = corrected(steps_.count());
+    for (std::size_t i = 0; i < missed_.size(); ++i) {
+      if (parameters()[i].is_frozen()) missed_[i].assign(missed_[i] + 1);
+    }
   }
 
   Var update(std::size_t i, Var w, Var g) override {
@@ -47,14 +54,16 @@ class Adam : public Optimizer {
     const Var v = decay(options_.beta2, mean_square_[i], 1 - options_.beta2, square(g));
     mean_[i].assign(m);
     mean_square_[i].assign(v);
-    return fma(rate_, over_rms(m, v, eps_), w);
+    const auto [rate, eps] = missed_[i].value().item() == 0 ? corrected_ : corrected(steps_.count() - missed_[i]);
+    return fma(rate, over_rms(m, v, eps), w);
   }
 
   AdamOptions options_;
   bool decoupled_;
   std::vector<Parameter> mean_ = state_like_parameters(), mean_square_ = state_like_parameters();
   Counter steps_{dtype()};
-  Var rate_, eps_;  // with this step's corrections folded in
+  std::vector<Parameter> missed_;  // the steps that each parameter sat out, frozen
+  std::pair<Var, Var> corrected_;
 };
 
 // Adam whose weight decay shrinks the weights directly, instead of joining the gradient.
