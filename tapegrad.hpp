@@ -9,6 +9,8 @@
 #include <tapegrad/models/layers/mlp.hpp>
 #include <tapegrad/ops/all.hpp>
 #include <tapegrad/optim/adam.hpp>
+#include <tapegrad/optim/lbfgs.hpp>
+#include <tapegrad/optim/levenberg_marquardt.hpp>
 #include <tapegrad/optim/rmsprop.hpp>
 #include <tapegrad/optim/sgd.hpp>
 #include <tapegrad/optim/tune.hpp>
