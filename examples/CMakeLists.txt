@@ -8,3 +8,5 @@ foreach(source ${examples})
   add_test(NAME example_${name} COMMAND example_${name})
   set_tests_properties(example_${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS example)
 endforeach()
+target_compile_definitions(example_fine_tune PRIVATE
+  DEFAULT_WEIGHTS="${PROJECT_SOURCE_DIR}/tests/fixtures/pytorch/float32.safetensors")
