@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tapegrad/core/check/check.hpp>
 #include <tapegrad/core/compile.hpp>
 #include <tapegrad/core/files/data_dir.hpp>
 #include <tapegrad/core/files/npy.hpp>

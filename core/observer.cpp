@@ -55,26 +55,36 @@ void DetectAnomaly::recorded(Var node, Site site) {
   // 0 for finite numbers, 1 for infinity, 2 for NaN. An anomaly is a step up this scale.
   const auto severity = [](double x) { return std::isnan(x) ? 2 : std::isinf(x) ? 1 : 0; };
   const std::vector<double> values = node.value().to_vector();
-  const auto worst = std::ranges::max_element(values, {}, severity);
-  if (worst == values.end() || severity(*worst) == 0) return;
+  if (std::ranges::all_of(values, [](double x) { return std::isfinite(x); })) return;
 
-  int inherited = node.input_count() == 0 ? 1 : 0;  // an infinite constant is deliberate
+  // What each element inherits: from its own position where that is known, else from anywhere.
+  std::vector<int> inherited(values.size(), node.input_count() == 0);  // constants may be infinite
+  for (std::size_t i = 0; i < node.input_count(); ++i) {
+    const Tensor input = node.input(i).value();
+    const bool lines_up = node.op().kind == Kind::elementwise && input.size() == values.size();
+    int anywhere = 0;
+    for (const double x : input.to_vector()) anywhere = std::max(anywhere, severity(x));
+    for (std::size_t j = 0; j < values.size(); ++j) {
+      inherited[j] = std::max(inherited[j], lines_up ? severity(input[j]) : anywhere);
+    }
+  }
+  std::size_t first = 0;
+  while (first < values.size() && severity(values[first]) <= inherited[first]) ++first;
+  if (first == values.size()) return;
+
   std::string inputs;
   for (std::size_t i = 0; i < node.input_count(); ++i) {
     const Tensor input = node.input(i).value();
-    for (const double x : input.to_vector()) inherited = std::max(inherited, severity(x));
     inputs += fmt::format("\n  input {}, shape {}: {}", i, input.shape(), input);
   }
-  if (severity(*worst) <= inherited) return;
-
   std::string pass = "the forward pass";
-  if (const Var forward = of(node).rule_of; forward.is_recorded()) {
+  for (Var forward = of(node).rule_of; forward.is_recorded(); forward = of(forward).rule_of) {
     pass = fmt::format("the backward pass of {}", forward.op().name);
-    site = of(forward).site;
+    site = of(forward).site;  // at higher orders, the user's line is several rules back
   }
   fail<RunError>("{} made {} at element {} in {}{}{}", node.op().name,
-                 std::isnan(*worst) ? "NaN" : fmt::format("{}", *worst), worst - values.begin(),
-                 pass, site.line() ? fmt::format(" (at {}:{})", site.file_name(), site.line()) : "",
+                 std::isnan(values[first]) ? "NaN" : fmt::format("{}", values[first]), first, pass,
+                 site.line() ? fmt::format(" (at {}:{})", site.file_name(), site.line()) : "",
                  inputs);
 }
 

@@ -25,7 +25,8 @@ class Branches {
   Var confine(Var& part, Var y, std::size_t wrt) {
     const Op& op = y.op();
     if (!masks_) masks_.emplace();
-    const Var mask = (*masks_)[y.index()];
+    const auto found = masks_->find(y.index());
+    const Var mask = found == masks_->end() ? Var{} : found->second;
     if (&op == &Elementwise<Where, Arg, Arg, Arg>::op) {
       return op.vjp(wrt, mask.is_recorded() ? mask : Var(1.0), y);
     }
@@ -42,16 +43,18 @@ class Branches {
 
   // Joins the mask of a new contribution to an input's adjoint with those of the earlier ones.
   void join(Var x, Var mask, bool first) {
-    Var& joined = (*masks_)[x.index()];
-    if (!mask.is_recorded() || (!first && !joined.is_recorded())) {
-      joined = {};
+    if (!mask.is_recorded() || (!first && !masks_->contains(x.index()))) {
+      masks_->erase(x.index());
       return;
     }
     if (mask.shape().rank() > 0) {
       mask = sum_to(broadcast_to(mask, *broadcast_shapes(mask.shape(), x.shape())), x.shape());
     }
+    Var& joined = (*masks_)[x.index()];
     joined = first ? mask : joined + mask;
   }
+
+  void forget(Var y) { masks_->erase(y.index()); }
 
  private:
   std::optional<std::unordered_map<std::uint32_t, Var>> masks_;
@@ -137,6 +140,7 @@ void sweep(Arg y, Arg seed, std::span<const Var> wrt, std::span<Var> gradients) 
       }
       total = (total == Adjoints::zero ? part : tape.at(total) + part).index();
     }
+    if (branches.any()) branches.forget(tape.at(i));
   }
 
   for (std::size_t i = 0; i < wrt.size(); ++i) {

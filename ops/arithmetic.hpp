@@ -88,5 +88,15 @@ inline Var& operator+=(Var& a, Arg b) { return a = Arg(a, b.site) + b; }
 inline Var& operator-=(Var& a, Arg b) { return a = Arg(a, b.site) - b; }
 inline Var& operator*=(Var& a, Arg b) { return a = Arg(a, b.site) * b; }
 inline Var& operator/=(Var& a, Arg b) { return a = Arg(a, b.site) / b; }
+inline Var& operator++(Var& x) { return x += 1; }
+inline Var& operator--(Var& x) { return x -= 1; }
+inline Var operator++(Var& x, int) { return std::exchange(x, x + 1); }
+inline Var operator--(Var& x, int) { return std::exchange(x, x - 1); }
+
+inline Var reciprocal(Arg x) { return Arg(1, x.site) / x; }
 
 }  // namespace tapegrad
+
+// Templated code asks for its number type's epsilon and infinity, and would otherwise get zeros.
+template <>
+struct std::numeric_limits<tapegrad::Var> : std::numeric_limits<double> {};

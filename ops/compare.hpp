@@ -53,11 +53,12 @@ inline Mask operator!=(Arg a, Arg b) { return Mask(elementwise<NotEqual>(a, b));
 
 inline Mask operator&(Mask a, Mask b) { return Mask(Var(a) * Var(b)); }
 inline Mask operator|(Mask a, Mask b) { return Var(a) + Var(b) > 0; }
+inline Mask operator^(Mask a, Mask b) { return Var(a) != Var(b); }
 inline Mask operator!(Mask a) { return Var(a) == 0; }
 inline Mask operator~(Mask a) { return !a; }
-inline Mask isnan(Arg x) { return x != x; }         // NOLINT(misc-redundant-expression)
-inline Mask isfinite(Arg x) { return x - x == 0; }  // NOLINT(misc-redundant-expression)
-inline Mask isinf(Arg x) { return !(isfinite(x) | isnan(x)); }
+inline Mask isnan(Arg x) { return x != x; }  // NOLINT(misc-redundant-expression)
+inline Mask isfinite(Arg x) { return (x > -HUGE_VAL) & (x < HUGE_VAL); }
+inline Mask isinf(Arg x) { return (x == -HUGE_VAL) | (x == HUGE_VAL); }
 
 // The gradient of a choice between two values: none for the loser, and half each in a tie.
 inline Var share_of_choice(Var g, Mask loses, Mask ties) {

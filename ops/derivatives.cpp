@@ -44,6 +44,7 @@ Var jvp(Arg y, Arg x, Arg v) {
 }
 
 Var jacobian(Arg y, Arg x) {
+  const Caller caller(y);
   Shape shape = y.shape();
   for (const std::size_t size : x.shape().to_vector()) shape.push_back(size);
   if (shape.size() == 0) return broadcast_to(0, shape);

@@ -57,7 +57,7 @@ struct Acosh {
   static V value(V x) {
     return acosh(x);
   }
-  static Var vjp(Var g, Var /*y*/, Var x) { return g / sqrt((x - 1) * (x + 1)); }
+  static Var vjp(Var g, Var /*y*/, Var x) { return g / sqrt(fma(x, x, -1)); }
 };
 TAPEGRAD_BUILT_IN(Acosh, Arg);
 inline Var acosh(Arg x) { return elementwise<Acosh>(x); }

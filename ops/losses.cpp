@@ -88,10 +88,19 @@ Var huber_with(Arg prediction, Arg target, double delta) {
   return mean(limited * fma(-0.5, limited, error));
 }
 
+Var binary_cross_entropy_each(Arg logits, Arg target) {
+  require_same_shape("binary_cross_entropy_with_logits", logits, target);
+  return elementwise<LogisticLoss>(logits, target);
+}
+
 Var binary_cross_entropy_with_logits(Arg logits, Arg target) {
   const Caller caller(logits);
-  require_same_shape("binary_cross_entropy_with_logits", logits, target);
-  return mean(elementwise<LogisticLoss>(logits, target));
+  return mean(binary_cross_entropy_each(logits, target));
+}
+
+Var cross_entropy_each(Arg logits, Arg classes) {
+  const Caller caller(logits);
+  return reshape(losses_by_row(logits, classes).first, classes.shape());
 }
 
 Var cross_entropy(Arg logits, Arg classes) {

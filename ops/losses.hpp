@@ -18,10 +18,12 @@ inline Var huber(Arg prediction, Arg target) { return huber_with(prediction, tar
 
 // The mean of softplus(z) - z t, for targets from 0 to 1.
 Var binary_cross_entropy_with_logits(Arg logits, Arg target);
+Var binary_cross_entropy_each(Arg logits, Arg target);  // without the mean
 
 // The mean of -log_softmax(logits)[class], with the classes along the last axis. `classes` holds a
 // whole number from 0 for each row. With weights, one for each class, it is a weighted mean.
 Var cross_entropy(Arg logits, Arg classes);
+Var cross_entropy_each(Arg logits, Arg classes);  // without the mean, in the shape of `classes`
 Var weighted_cross_entropy(Arg logits, Arg classes, Arg weights);
 
 }  // namespace tapegrad

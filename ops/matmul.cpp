@@ -26,6 +26,12 @@ Shape matrices(Shape batch, std::size_t rows, std::size_t cols) {
   return batch;
 }
 
+void require_vectors(const char* op, const Arg& a, const Arg& b) {
+  if (a.shape().rank() == 1 && b.shape().rank() == 1) return;
+  fail_at(site_of(a), "{}: shapes {} and {} are not both vectors; flatten them, or use matmul", op,
+          a.shape(), b.shape());
+}
+
 }  // namespace
 
 Var matmul(Arg a, Arg b) {
@@ -54,6 +60,37 @@ Var matmul(Arg a, Arg b) {
                 {broadcast_to(a, matrices(*batch, rows, depth)),
                  broadcast_to(b, matrices(*batch, depth, cols))},
                 matrices(*batch, rows, cols));
+}
+
+Var dot(Arg a, Arg b) {
+  require_vectors("dot", a, b);
+  return matmul(a, b);
+}
+
+Var outer(Arg a, Arg b) {
+  require_vectors("outer", a, b);
+  const Caller caller(a);
+  return matmul(unsqueeze(a, 1), unsqueeze(b, 0));
+}
+
+Var diagonal(Arg x) {
+  const Caller caller(x);
+  const Shape shape = x.shape();
+  if (shape.rank() != 2) fail_at(site_of(x), "diagonal: shape {} is not a matrix", shape);
+  const auto step = static_cast<std::int64_t>(shape[1] + 1);
+  return slice(flatten(x), 0, 0, step * static_cast<std::int64_t>(std::min(shape[0], shape[1])),
+               step);
+}
+
+Var trace(Arg x) {
+  const Caller caller(x);
+  return sum_to(diagonal(x), {});
+}
+
+Tensor eye(std::size_t n, Dtype dtype) {
+  Tensor identity = Tensor::zeros({n, n});
+  for (std::size_t i = 0; i < n; ++i) identity.mutable_values<double>()[i * n + i] = 1;
+  return identity.to(dtype);
 }
 
 }  // namespace tapegrad

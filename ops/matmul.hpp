@@ -8,4 +8,15 @@ namespace tapegrad {
 // a row, and a vector on the right is a column.
 Var matmul(Arg a, Arg b);
 
+// Of two vectors: the sum of a[i] b[i], and the matrix of a[i] b[j].
+Var dot(Arg a, Arg b);
+Var outer(Arg a, Arg b);
+
+// The main diagonal of a matrix, and its sum.
+Var diagonal(Arg x);
+Var trace(Arg x);
+
+// The n by n identity matrix.
+Tensor eye(std::size_t n, Dtype dtype = f64);
+
 }  // namespace tapegrad

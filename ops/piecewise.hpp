@@ -1,7 +1,7 @@
 // Functions with steps or kinks. The slope of a step is taken to be 0, at the step too.
 #pragma once
 
-#include <tapegrad/ops/arithmetic.hpp>
+#include <tapegrad/ops/compare.hpp>
 
 namespace tapegrad {
 
@@ -100,5 +100,19 @@ struct Fmod {
 };
 TAPEGRAD_BUILT_IN(Fmod, Arg, Arg);
 inline Var fmod(Arg a, Arg b) { return elementwise<Fmod>(a, b); }
+
+// |a| with the sign of b.
+struct Copysign {
+  static constexpr auto name = "copysign";
+  template <class V>
+  static V value(V a, V b) {
+    return copysign(a, b);
+  }
+  static Var vjp(int wrt, Var g, Var y, Var a, Var /*b*/) {
+    return wrt == 0 ? g * where(a == 0, 0, y / a) : Var{};
+  }
+};
+TAPEGRAD_BUILT_IN(Copysign, Arg, Arg);
+inline Var copysign(Arg a, Arg b) { return elementwise<Copysign>(a, b); }
 
 }  // namespace tapegrad

@@ -19,6 +19,8 @@ struct Sqrt {
 TAPEGRAD_BUILT_IN(Sqrt, Arg);
 inline Var sqrt(Arg x) { return elementwise<Sqrt>(x); }
 
+inline Var rsqrt(Arg x) { return reciprocal({sqrt(x), x.site}); }
+
 struct Cbrt {
   static constexpr auto name = "cbrt";
   template <class V>
@@ -39,7 +41,7 @@ struct Pow {
     return pow(a, b);
   }
   static Var vjp(int wrt, Var g, Var y, Var a, Var b) {
-    if (wrt == 0) return g * (b * pow(where((a == 0) & (b == 0), 1, a), b - 1));
+    if (wrt == 0) return g * (b * pow(where((b != 0) | (square(a) > 0), a, 1), b - 1));
     return g * (y * log(where((a == 0) & (b >= 0), 1, a)));
   }
 };

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include <tapegrad/core/kernels/reduce.hpp>
 #include <tapegrad/ops/power.hpp>
 #include <tapegrad/ops/reduce.hpp>
@@ -116,8 +118,20 @@ Var extreme(const Op& op, const Arg& x, Axes axes, bool keepdims) {
 
 // The largest element where it is finite: subtracting it leaves exponents of at most 0.
 Var shift_for_exp(Var x, const Shape& kept) {
-  const Var largest = stop_gradient(reduce_to(max_op, x, kept));
-  return where(isfinite(largest), largest, 0);
+  const Var largest = reduce_to(max_op, x, kept);
+  return stop_gradient(where(isfinite(largest), largest, 0));
+}
+
+// The first position along an axis that holds the extreme, or a NaN.
+Var position_of(const Op& op, const Arg& x, int axis, bool keepdims) {
+  const Caller caller(x);
+  const Mask found = (x == extreme(op, x, axis, true)) | isnan(x);
+  const std::size_t rank = x.shape().rank(), along = detail::checked_axis(op.name, x, axis, rank);
+  Shape line{x.shape()[along]};
+  while (line.rank() < rank - along) line.push_back(1);
+  std::vector<double> positions(line.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  return stop_gradient(min(where(found, Tensor(line, positions), infinity), axis, keepdims));
 }
 
 }  // namespace
@@ -137,24 +151,48 @@ Var max(Arg x, Axes axes, bool keepdims) { return extreme(max_op, x, axes, keepd
 
 Var min(Arg x, Axes axes, bool keepdims) { return extreme(min_op, x, axes, keepdims); }
 
+Var argmax(Arg x, int axis, bool keepdims) { return position_of(max_op, x, axis, keepdims); }
+
+Var argmin(Arg x, int axis, bool keepdims) { return position_of(min_op, x, axis, keepdims); }
+
+// Each pass adds the total from twice as far back.
+Var cumsum(Arg x, int axis) {
+  const Caller caller(x);
+  const Shape shape = x.shape();
+  const auto size =
+      static_cast<std::int64_t>(shape[detail::checked_axis("cumsum", x, axis, shape.rank())]);
+  Var totals = x;
+  for (std::int64_t back = 1; back < size; back *= 2) {
+    const Var later = slice(totals, axis, back) + slice(totals, axis, 0, -back);
+    totals = concat({slice(totals, axis, 0, back), later}, axis);
+  }
+  return totals;
+}
+
 Var var(Arg x, Axes axes, bool keepdims, double correction) {
   const Reduced reduced("var", x, axes, keepdims);
   return reduced.by(sum_op, square(x - mean(x, axes, true))) /
          std::max(reduced.count - correction, 0.0);
 }
 
+Var stddev(Arg x, Axes axes, bool keepdims, double correction) {
+  const Reduced reduced("stddev", x, axes, keepdims);
+  return norm(x - mean(x, axes, true), axes, keepdims) /
+         std::sqrt(std::max(reduced.count - correction, 0.0));
+}
+
 Var norm(Arg x, Axes axes, bool keepdims) {
   const Reduced reduced("norm", x, axes, keepdims);
   const Var squares = reduced.by(sum_op, square(x));
-  const Mask zero = squares == 0;
-  return where(zero, 0, sqrt(where(zero, 1, squares)));
+  // Not with where(), which would also hide an infinite slope in whatever made x.
+  return sqrt(squares + (squares == 0)) * (squares != 0);
 }
 
 Var logsumexp(Arg x, Axes axes, bool keepdims) {
   const Reduced reduced("logsumexp", x, axes, keepdims);
   const Var shift = shift_for_exp(x, reduced.kept), total = sum_to(exp(x - shift), reduced.kept);
   const Mask nothing = total == 0;  // every element is -infinity, and has no gradient
-  return reshape(where(nothing, -infinity, log(where(nothing, 1, total)) + shift), reduced.result);
+  return reshape(log(total + nothing) + where(nothing, -infinity, shift), reduced.result);
 }
 
 Var softmax(Arg x, int axis) {

@@ -21,8 +21,14 @@ Var prod(Arg x, Axes axes = {}, bool keepdims = false);
 // Ties share the gradient equally.
 Var max(Arg x, Axes axes = {}, bool keepdims = false);
 Var min(Arg x, Axes axes = {}, bool keepdims = false);
+// The position of the first extreme along an axis.
+Var argmax(Arg x, int axis = -1, bool keepdims = false);
+Var argmin(Arg x, int axis = -1, bool keepdims = false);
+// Running totals along an axis.
+Var cumsum(Arg x, int axis);
 // The sum of squared deviations over n - correction. PyTorch's default is 1, NumPy's 0.
 Var var(Arg x, Axes axes = {}, bool keepdims = false, double correction = 1);
+Var stddev(Arg x, Axes axes = {}, bool keepdims = false, double correction = 1);
 // The square root of the sum of squares. Its gradient at zero is zero.
 Var norm(Arg x, Axes axes = {}, bool keepdims = false);
 
@@ -43,7 +49,8 @@ template <NotAnAxis T>
 Var min(Arg a, T b) {
   return minimum(a, b);
 }
-inline Var fmax(Arg a, Arg b) { return where(isnan(a), b, where(isnan(b), a, maximum(a, b))); }
-inline Var fmin(Arg a, Arg b) { return where(isnan(a), b, where(isnan(b), a, minimum(a, b))); }
+// These two ignore a NaN, as <cmath> does.
+inline Var fmax(Arg a, Arg b) { return where((a >= b) | isnan(b), a, b); }
+inline Var fmin(Arg a, Arg b) { return where((a <= b) | isnan(b), a, b); }
 
 }  // namespace tapegrad

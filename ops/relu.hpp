@@ -45,4 +45,10 @@ struct Elu {
 TAPEGRAD_BUILT_IN(Elu, Arg);
 inline Var elu(Arg x) { return elementwise<Elu>(x); }
 
+// x for x > 0, else alpha (e^x - 1).
+inline Var elu_with(Arg x, Arg alpha) {
+  const Caller caller(x);
+  return leaky_relu_with(elu(x), alpha);
+}
+
 }  // namespace tapegrad

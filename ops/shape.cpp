@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include <tapegrad/core/kernels/copy.hpp>
 #include <tapegrad/ops/shape.hpp>
@@ -30,6 +31,33 @@ Var transpose(Arg x) {
   Shape shape;
   for (std::size_t i = 0; i < rank; ++i) shape.push_back(from[i + 2 < rank ? i : 2 * rank - 3 - i]);
   return record(transpose_op, {x}, shape);
+}
+
+// Sends each axis to the back in turn, which is a transpose of [before, axis, after].
+Var permute(Arg x, const std::vector<int>& order) {
+  const Caller caller(x);
+  const Shape from = x.shape();
+  std::vector<std::size_t> wanted(order.size()), axes(from.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  for (std::size_t i = 0; i < order.size(); ++i)
+    wanted[i] = checked_axis("permute", x, order[i], from.rank());
+  if (!std::ranges::is_permutation(wanted, axes)) {
+    fail_at(site_of(x), "permute: the order must name each axis of {} once", from);
+  }
+  Shape shape;
+  Var moved = x;
+  for (const std::size_t axis : wanted) {
+    shape.push_back(from[axis]);
+    if (axes == wanted) continue;
+    const auto place = std::ranges::find(axes, axis);
+    std::size_t before = 1, after = 1;
+    for (auto other = axes.begin(); other != axes.end(); ++other) {
+      if (other != place) (other < place ? before : after) *= from[*other];
+    }
+    moved = transpose(reshape(moved, {before, from[axis], after}));
+    std::rotate(place, place + 1, axes.end());
+  }
+  return reshape(moved, shape);
 }
 
 // Taking positions out, and putting them back among zeros, are each other's derivative.
@@ -164,6 +192,18 @@ Var gather(Arg x, int axis, Arg index) {
             shape, from, axis);
   }
   return record(gather_op, {x, index}, shape, {.axis = along});
+}
+
+Var index_select(Arg x, int axis, Arg index) {
+  const Caller caller(x);
+  const Shape from = x.shape();
+  const std::size_t along = checked_axis("index_select", x, axis, from.rank());
+  if (index.shape().rank() > 1) {
+    fail_at(site_of(x), "index_select: the index has shape {}; flatten it", index.shape());
+  }
+  Shape line{index.size()};
+  while (line.rank() < from.rank() - along) line.push_back(1);
+  return gather(x, axis, broadcast_to(reshape(index, line), from.with(along, index.size())));
 }
 
 }  // namespace tapegrad

@@ -12,6 +12,11 @@ extern const Op transpose_op, slice_op, embed_op, concat_op, gather_op, scatter_
 // Swaps the last two axes.
 Var transpose(Arg x);
 
+// Axis i of the result is axis order[i] of x.
+Var permute(Arg x, const std::vector<int>& order);
+
+inline Var flatten(Arg x) { return reshape(x, {x.size()}); }
+
 // Python's x[start:stop:step] along one axis.
 Var slice(Arg x, int axis, std::int64_t start,
           std::int64_t stop = std::numeric_limits<std::int64_t>::max(), std::int64_t step = 1);
@@ -31,6 +36,9 @@ Var stack(const std::vector<Var>& parts, int axis = 0, Site site = Site::current
 // For axis 1 of a matrix: y[i][j] = x[i][index[i][j]]. Indices are whole numbers, checked for
 // range.
 Var gather(Arg x, int axis, Arg index);
+
+// The positions along an axis that a vector of indices gives: rows of an embedding, for axis 0.
+Var index_select(Arg x, int axis, Arg index);
 
 namespace detail {
 std::uint32_t checked_axis(const char* op, const Arg& x, int axis, std::size_t rank);

@@ -16,4 +16,24 @@ struct Softplus {
 TAPEGRAD_BUILT_IN(Softplus, Arg);
 inline Var softplus(Arg x) { return elementwise<Softplus>(x); }
 
+// log(sigmoid(x)).
+inline Var log_sigmoid(Arg x) {
+  const Caller caller(x);
+  return -softplus(-x);
+}
+
+// log(e^a + e^b), without overflow.
+struct Logaddexp {
+  static constexpr auto name = "logaddexp";
+  template <class V>
+  static V value(V a, V b) {
+    return max(a, b) + log1p(exp(where(a == b, 0, -abs(a - b))));  // equal infinities too
+  }
+  static Var vjp(int wrt, Var g, Var /*y*/, Var a, Var b) {
+    return g * sigmoid(wrt == 0 ? a - b : b - a);
+  }
+};
+TAPEGRAD_BUILT_IN(Logaddexp, Arg, Arg);
+inline Var logaddexp(Arg a, Arg b) { return elementwise<Logaddexp>(a, b); }
+
 }  // namespace tapegrad

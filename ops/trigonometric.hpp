@@ -73,7 +73,7 @@ struct Atan {
 TAPEGRAD_BUILT_IN(Atan, Arg);
 inline Var atan(Arg x) { return elementwise<Atan>(x); }
 
-// The angle of the point (b, a).
+// The angle of the point (b, a). At the origin its gradient is 0.
 struct Atan2 {
   static constexpr auto name = "atan2";
   template <class V>
@@ -81,7 +81,8 @@ struct Atan2 {
     return atan2(a, b);
   }
   static Var vjp(int wrt, Var g, Var /*y*/, Var a, Var b) {
-    return g * ((wrt == 0 ? b : -a) / (square(a) + square(b)));
+    const Var size = square(a) + square(b);
+    return g * ((wrt == 0 ? b : -a) / where(size == 0, 1, size));
   }
 };
 TAPEGRAD_BUILT_IN(Atan2, Arg, Arg);

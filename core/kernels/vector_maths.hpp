@@ -230,7 +230,7 @@ HWY_INLINE P vector_log1p(P x) {
   const auto power = nearest_power(x + 1);
   const P scale = from_bits<P>(hn::Sub(hn::Add(bits(P(1)), bits(P(4))), power));
   const P f = fma(x * 0.25, scale, fma(scale, 0.25, -1));
-  return guard_log(x + 1, join_log(power, f, P(0)));
+  return copysign(guard_log(x + 1, join_log(power, f, P(0))), x);
 }
 
 template <class P>

@@ -1,0 +1,78 @@
+#include <support/modes.hpp>
+
+#include <tapegrad/ops/all.hpp>
+
+using tg::Tensor, tg::Var;
+using Vars = std::vector<Var>;
+
+TEST_CASE("gradients are summed over broadcast axes") {
+  expect(
+      [] {
+        const Var a = Tensor::ones({2, 1}), b = Tensor::ones({3}), c = Tensor::ones({4, 1, 1, 1});
+        const auto [da, db] = grad(sum(a + b), {a, b});
+        return Vars{da, db, grad(sum(a * b * c), c), grad(sum(a * b * c), a)};
+      },
+      {Tensor::full({2, 1}, 3), list({2, 2, 2}), Tensor::full({4, 1, 1, 1}, 6),
+       Tensor::full({2, 1}, 12)});
+}
+
+TEST_CASE("shared values, repeated sweeps and unconnected inputs") {
+  expect(
+      [] {
+        const Var x = 3.0, h = x * x, loss = h * h + h, w = 2.0, y = square(3 * w);
+        return Vars{loss,
+                    grad(loss, x),
+                    grad(grad(loss, x), x),
+                    grad(loss, h),
+                    grad(y, w),
+                    grad(y, w),
+                    grad(y, x),
+                    grad(x, y),
+                    grad(x, x),
+                    grad(y, Var(list({1, 2}))),
+                    grad(w * stop_gradient(w), w)};
+      },
+      numbers({90, 114, 110, 19, 36, 36, 0, 0, 1, 0, 2}));
+}
+
+TEST_CASE("equal constants are different variables") {
+  expect(
+      [] {
+        const Var a = tg::variable(2.0), b = tg::variable(2.0);
+        return grad(a * a * b * 2.0, Vars{a, b, a});
+      },
+      numbers({16, 8, 16}));
+}
+
+TEST_CASE("nested derivatives of functions do not confuse their variables") {
+  expect(
+      [] {
+        // d/dx (x * d/dy (x + y)) is 1, even at y = x.
+        const auto outer = [](Var x) { return x * tg::grad([&](Var y) { return x + y; })(x); };
+        const auto [value, slope] = tg::value_and_grad([](Var x) { return x * x * x; })(2.0);
+        return Vars{tg::grad(outer)(1.0), value, slope, tg::grad(tg::grad(tg::grad(tg::sin)))(0.0)};
+      },
+      numbers({1, 8, 12, -1}));
+}
+
+TEST_CASE("vjp, jvp, jacobian, hessian and hvp match hand formulas") {
+  expect(
+      [] {
+        const Var x = list({2, 3}), a = select(x, 0, 0), b = select(x, 0, 1);
+        const Var y = tg::stack({a * b, a * a, b}), tall = tg::concat({y, x}), s = a * a * b;
+        return Vars{jacobian(y, x),
+                    jacobian(tall, x),
+                    vjp(y, x, list({1, 2, 3})),
+                    jvp(y, x, list({1, -1})),
+                    hessian(s, x),
+                    hvp(s, x, list({1, 2})),
+                    jacobian(y, a),
+                    grad(sum(jvp(y, x, list({1, 0}))), x),
+                    jacobian(outer(x, x), x),
+                    hessian(sum(x), x)};
+      },
+      {Tensor({3, 2}, {3, 2, 4, 0, 0, 1}), Tensor({5, 2}, {3, 2, 4, 0, 0, 1, 1, 0, 0, 1}),
+       list({11, 5}), list({1, 4, -1}), Tensor({2, 2}, {6, 4, 4, 0}), list({14, 4}),
+       list({3, 4, 0}), list({2, 1}), Tensor({2, 2, 2}, {4, 0, 3, 2, 3, 2, 0, 6}),
+       Tensor::zeros({2, 2})});
+}
