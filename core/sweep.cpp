@@ -37,7 +37,11 @@ class Branches {
     const bool lines_up = op.kind == Kind::elementwise || op.kind == Kind::reduction;
     if (!lines_up && mask.size() != 1) return {};
     const Var carried = lines_up ? mask : reshape(mask, {});
-    part = where(Mask(carried), part, 0);
+    if (!is_known(carried) || part.shape().rank() > 0) {
+      part = where(Mask(carried), part, 0);
+    } else if (!Mask(carried)) {
+      part = 0.0;
+    }
     return carried;
   }
 
@@ -51,12 +55,21 @@ class Branches {
       mask = sum_to(broadcast_to(mask, *broadcast_shapes(mask.shape(), x.shape())), x.shape());
     }
     Var& joined = (*masks_)[x.index()];
-    joined = first ? mask : joined + mask;
+    if (first) {
+      joined = mask;
+    } else if (is_known(joined) && is_known(mask)) {
+      joined = Mask(joined) ? joined : mask;
+    } else {
+      joined = joined + mask;
+    }
   }
 
   void forget(Var y) { masks_->erase(y.index()); }
 
  private:
+  // One number that can be read now needs no nodes, which keeps long scalar programs small.
+  static bool is_known(Var mask) { return !current_tape().shapes_only && mask.shape().rank() == 0; }
+
   std::optional<std::unordered_map<std::uint32_t, Var>> masks_;
 };
 

@@ -112,7 +112,7 @@ TEST_CASE("a chain of a million nodes needs no stack, and a fixed number of node
     const Var x = tg::variable(1.0);
     Var y = x;
     for (int i = 0; i < 1 << 20; ++i) y = y * (1 + 0x1p-20);
-    *static_cast<Outcome*>(out) = {grad(y, x).item(), tape.size()};
+    *static_cast<Outcome*>(out) = {grad(where(y > 0, y, 0), x).item(), tape.size()};
     return nullptr;
   };
   pthread_attr_t small_stack;
