@@ -48,7 +48,7 @@ struct CheckReport {
   int order = 0;  // the highest that was compared with differences; 0 if none was
   std::vector<Fault> faults{};
   std::optional<Culprit> culprit{};
-  std::size_t held_constant = 0;  // stop_gradient nodes, which the differences hold still too
+  std::size_t held_constant = 0;  // calls of stop_gradient, which the differences obey too
 };
 
 // A table with a line for each input, then any faults and the node to blame.

@@ -77,7 +77,9 @@ Probe::Probe(VarsFunction f, std::vector<Tensor> point, const CheckOptions& opti
     : f_(std::move(f)), point_(std::move(point)), options_(options), random_(options.seed) {
   const OnEachNode note([&](Var node, Site site) {
     sites_.push_back(site);
-    if (is_held(node)) held_.push_back(node.value());
+    if (!is_held(node)) return;
+    held_.push_back(node.value());
+    held_by_user_ += current_tape().caller.line() == 0;  // and not by softmax, say
   });
   for (Tensor& input : point_) inputs_.emplace_back(input = input.to(f64));
   result_ = call_and_restore(f_, inputs_);

@@ -31,7 +31,7 @@ class Probe {
   const Var& result() const { return result_; }
   const Tensor& gradient(std::size_t input) const { return levels_.back().gradients[input]; }
   double noise() const { return levels_.back().noise; }
-  std::size_t held_constant() const { return held_.size(); }
+  std::size_t held_constant() const { return held_by_user_; }
   const std::vector<Used>& used() const { return used_; }
   bool varies(Var node) const { return varies_[node.index()]; }
   bool is_repeatable() { return value_at(point_) == levels_.back().value; }
@@ -62,6 +62,7 @@ class Probe {
   std::vector<Var> inputs_, outputs_;  // the outputs are f's result, then the latest gradients
   Var result_;
   std::vector<Tensor> held_;  // the values of stop_gradient nodes
+  std::size_t held_by_user_ = 0;
   std::vector<Level> levels_;
   std::vector<std::vector<std::uint32_t>> samples_;
   std::vector<bool> varies_, is_used_;  // by node

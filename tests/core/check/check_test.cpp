@@ -150,6 +150,8 @@ TEST_CASE("kinks, steps, rounding and stop_gradient raise no alarm") {
     }
   }
   CHECK(check_gradients(tg::relu, {Tensor({3}, {-1, 0, 1})}).inputs[0].kinks == 1);
+  CHECK(check_gradients(functions[9], {Tensor(1.0)}).held_constant == 1);
+  CHECK(check_gradients(functions[17], {Tensor(1.0)}).held_constant == 0);
   CHECK(check_gradients(functions[12], {Tensor(1.0)}).inputs[0].lost_in_rounding == 1);
   CHECK_THAT(check_gradients(tg::cross_entropy, {draw({2, 3}), Tensor({2}, {0, 2})}),
              GradientsAgree());
