@@ -12,10 +12,28 @@ std::unique_ptr<tg::Module> network(const tg::Design::Blueprint& plan) {
       tg::MlpOptions{.dtype = r.dtype, .seed = r.seed, .dropout = r.dropout});
 }
 
+// Few rows need many passes, strong weight decay, and for classes every row: a validation split
+// would cost more than it tells. Many rows can feed a larger network.
+void adapt(tg::Recipe& r, const tg::Dataset& data) {
+  const auto rows = static_cast<double>(data.x.shape()[0]);
+  r.lr_half = std::round(std::clamp(12'000 / rows, 8.0, 120.0));
+  if (r.optimizer == "adamw") r.weight_decay = 0.2 * std::min(1.0, 1000 / rows);
+  if (rows < 1000) {
+    r.batch = 16;
+    r.epochs = static_cast<std::size_t>(10 * r.lr_half / 3);
+    r.patience = data.schema.task == tg::Task::classify ? 0 : 40;
+  } else if (rows >= 10'000) {
+    r.hidden = {128, 128};
+    r.batch = 128;
+    r.lr = 0.003;
+  }
+}
+
 const tg::RegisterModel model{{
     .summary = "Classification or regression on any table (needs --data)",
     .design = {.network = network},
-    .recipe = {.hidden = {64}, .optimizer = "adamw", .lr = 0.01, .dtype = tg::f32},
+    .recipe = {.hidden = {96}, .optimizer = "adamw", .lr = 0.01, .patience = 15, .dtype = tg::f32},
+    .adapt = adapt,
 }};
 
 }  // namespace

@@ -18,7 +18,8 @@ struct Network : tg::Module {
   explicit Network(const tg::Design::Blueprint& plan)
       : f(tg::activation_named(plan.recipe.activation)) {
     const std::vector<std::size_t> sizes = plan.sizes();
-    const double reach = getenv("REACH") ? atof(getenv("REACH")) : 0.25;
+    // Signals fade through logistic or deep layers unless the weights start larger.
+    const double reach = is_logistic(plan.recipe) ? 1.5 : sizes.size() > 4 ? 1 : 0.25;
     tg::Random random(plan.recipe.seed);
     for (std::size_t l = 1; l < sizes.size(); ++l) {
       const tg::Shape shape{sizes[l - 1] + 1, sizes[l] + (l + 1 < sizes.size())};
@@ -45,6 +46,11 @@ const tg::RegisterModel model{{
                .epochs = 2500,
                .scaling = tg::Scaling::none,
                .order = tg::Order::drawn},
+    .adapt =
+        [](tg::Recipe& r, const tg::Dataset&) {
+          if (r.hidden.size() > 2) r.lr = 0.1;
+          if (is_logistic(r)) r.lr = 3, r.epochs = 15'000;
+        },
     .data = {tg::truth_table("xor", {0, 1, 1, 0})},
     .by_hand =
         [](const tg::ModelFile::HandCase& c) {

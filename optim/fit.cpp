@@ -34,14 +34,17 @@ void arrange(Rows& rows, const FitOptions& options, std::size_t epoch) {
   for (std::uint32_t& row : rows) row = static_cast<std::uint32_t>(random.below(rows.size()));
 }
 
-void require_no_divergence(double loss, const History& history) {
-  constexpr double most_growth = 1e3;
-  if (std::isfinite(loss) && loss <= most_growth * std::max(std::abs(history.initial_loss), 1.0))
-    return;
+// A huge loss may be a passing spike, so it is allowed for `grace` epochs in a row. NaN never is.
+void require_no_divergence(double loss, const History& history, std::size_t grace) {
+  const double huge = 1e3 * std::max(std::abs(history.initial_loss), 1.0);
+  if (std::isfinite(loss) && loss <= huge) return;
+  std::size_t since = history.epochs();
+  while (since > 1 && history.losses[since - 2] > huge) --since;
+  if (std::isfinite(loss) && history.epochs() < since + grace) return;
   fail<Diverged>(
       "training diverged in epoch {}: the loss went from {:.4g} to {:.4g}. Lower the "
       "learning rate; tg::DetectAnomaly finds where a NaN comes from",
-      history.epochs(), history.initial_loss, loss);
+      since, history.initial_loss, loss);
 }
 
 // The work of one epoch.
@@ -140,7 +143,7 @@ History fit(Module& network, Optimizer& optimizer, const Loss& loss, const Examp
   };
   for (bool go_on = true; go_on && history.epochs() < options.epochs && has_patience();) {
     go_on = trainer.train_epoch(history);
-    require_no_divergence(history.losses.back(), history);
+    require_no_divergence(history.losses.back(), history, 10);
     if (options.validation) {
       const double error = history.validation_losses.emplace_back(trainer.validation_loss());
       if (options.patience > 0 && (history.best_epoch == 0 ||
@@ -154,7 +157,7 @@ History fit(Module& network, Optimizer& optimizer, const Loss& loss, const Examp
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     go_on = go_on && (!options.on_epoch || options.on_epoch(history));
   }
-  require_no_divergence(trainer.sample_loss(), history);  // the last step may have done it
+  require_no_divergence(trainer.sample_loss(), history, 0);  // the last step may have done it
 
   if (history.best_epoch > 0) {
     history.last_weights = values_of(weights);

@@ -53,7 +53,7 @@ struct FitOptions {
   Callback on_step{};  // makes the loop record every step
 };
 
-// The loss has become NaN, infinite, or a thousand times what it was at the start.
+// The loss has become NaN or infinite, or stays a thousand times what it was at the start.
 class Diverged : public RunError {
  public:
   using RunError::RunError;

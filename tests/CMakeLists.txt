@@ -28,3 +28,7 @@ foreach(source ${test_sources})
   endif()
   target_sources(${program} PRIVATE ${source})
 endforeach()
+
+if(TAPEGRAD_SANITIZE MATCHES fuzzer)
+  add_subdirectory(fuzz)
+endif()
