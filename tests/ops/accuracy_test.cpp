@@ -1,5 +1,6 @@
 // The vector maths against libm in long double. TAPEGRAD_ULP_SAMPLES raises the number of points
 // and prints the errors.
+#include <algorithm>
 #include <bit>
 
 #include <support/catch.hpp>
