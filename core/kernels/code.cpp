@@ -41,7 +41,14 @@ Code Code::write(const char* form, std::initializer_list<Code> operands) {
   }
   fmt::dynamic_format_arg_store<fmt::format_context> names;
   for (const Code operand : operands) names.push_back(operand.name());
-  return writer->input(fmt::vformat(pattern, names));
+  // The result of a test is an int, which C takes as a condition with no conversion. It is not
+  // const, because Clang warns of a constant operand to && and ||.
+  const bool is_test =
+      pattern.find_first_of("<=&|!") != std::string::npos || pattern.starts_with("isnan");
+  if (!is_test) return writer->input(fmt::vformat(pattern, names));
+  const Code flag(Mask{writer->count++});
+  writer->statements += fmt::format("int {} = {};\n", flag.name(), fmt::vformat(pattern, names));
+  return flag;
 }
 
 }  // namespace tapegrad
