@@ -1,22 +1,15 @@
-// TAPEGRAD_PROGRAMS sets how many programs each test runs, and TAPEGRAD_FIRST_PROGRAM the first
-// seed.
 #include <tapegrad/core/compile.hpp>
 #include <tapegrad/core/threads.hpp>
 
 #include "support/catch.hpp"
 #include "support/close.hpp"
-#include "support/random_program.hpp"
+#include "support/differential.hpp"
 
 using tg::Tensor;
 using tg::Var;
-using tg::testing::RandomProgram;
+using namespace tg::testing;
 
 namespace {
-
-std::uint64_t setting(const char* name, std::uint64_t otherwise) {
-  const char* text = std::getenv(name);
-  return text ? std::stoull(text) : otherwise;
-}
 
 // `compare` returns false if a kink kept it from finishing, which has to be rare.
 void for_each_seed(tg::FunctionRef<bool(std::uint64_t)> compare) {
@@ -28,24 +21,6 @@ void for_each_seed(tg::FunctionRef<bool(std::uint64_t)> compare) {
     CHECK_NOTHROW(unfinished += !compare(seed));
   }
   CHECK(unfinished <= 1 + count / 20);
-}
-
-bool same_signs(const Tensor& a, const Tensor& b) {
-  return std::ranges::equal(a.to_vector(), b.to_vector(),
-                            [](double x, double y) { return (x <=> 0) == (y <=> 0); });
-}
-
-Tensor moved(const Tensor& x, double step, const Tensor& direction) {
-  const tg::Tape tape;
-  return (Var(x) + step * Var(direction)).value().to(x.dtype());
-}
-
-// The kinks, then the outputs, then the loss.
-std::vector<Var> results_of(const tg::testing::Recorded& recorded) {
-  std::vector<Var> results = recorded.kinks;
-  results.insert(results.end(), recorded.outputs.begin(), recorded.outputs.end());
-  results.push_back(recorded.loss);
-  return results;
 }
 
 struct Outcome {
