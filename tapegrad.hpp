@@ -3,11 +3,14 @@
 #include <tapegrad/core/check/check.hpp>
 #include <tapegrad/core/compile.hpp>
 #include <tapegrad/core/files/data_dir.hpp>
+#include <tapegrad/core/files/file_io.hpp>
 #include <tapegrad/core/files/npy.hpp>
 #include <tapegrad/core/random.hpp>
 #include <tapegrad/core/threads.hpp>
 #include <tapegrad/models/catalogue/check_model.hpp>
+#include <tapegrad/models/export/export.hpp>
 #include <tapegrad/models/layers/mlp.hpp>
+#include <tapegrad/models/report/report.hpp>
 #include <tapegrad/ops/all.hpp>
 #include <tapegrad/optim/adam.hpp>
 #include <tapegrad/optim/lbfgs.hpp>

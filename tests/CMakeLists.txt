@@ -19,7 +19,7 @@ foreach(source ${test_sources})
     target_include_directories(${program} PRIVATE .)
     target_compile_options(${program} PRIVATE -O1)
     target_compile_definitions(${program} PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-    if(folder STREQUAL "models/command" OR folder STREQUAL "docs")
+    if(folder MATCHES "^(models/(command|export|report)|docs)$")
       add_dependencies(${program} tapegrad_cli)
       target_compile_definitions(${program} PRIVATE TAPEGRAD_CLI="$<TARGET_FILE:tapegrad_cli>"
                                                     BUILD_DIR="${PROJECT_BINARY_DIR}")

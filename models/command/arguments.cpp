@@ -43,6 +43,11 @@ class Parser {
          "eval m.safetensors --data test.csv");
     takes_saved_model();
     add("--data", options.data, "The table")->required();
+    verb("export", export_header, "Write a saved model as one C header that needs only libm",
+         "export m.safetensors --out model.h");
+    takes_saved_model();
+    add("--out", options.out, "Write the header to this file, not to standard output");
+    add("--name", options.name, "The prefix of its C names (the stem of --out, or model)");
     verb("check", check, "Check a model's gradients against differences and hand formulas",
          "check xor --hidden 3,3 --activation logistic");
     takes_model();

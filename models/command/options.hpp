@@ -12,7 +12,7 @@ struct Options {
   std::string subject;  // a model's name, or a saved model
   std::string data, target, ignore, task;
   std::map<std::string, std::string> settings;
-  std::string out, resume, report;
+  std::string out, resume, report, name;
   std::size_t folds = 5, repeats = 1, threads = 0;
   bool json = false;
 };
@@ -26,6 +26,7 @@ int tune(const Options& options);
 int predict(const Options& options);
 int eval(const Options& options);
 int check(const Options& options);
+int export_header(const Options& options);
 
 // Returns no verb if there is nothing more to do, as after --help. Bad usage throws an Error.
 Verb parse_arguments(int argc, char** argv, Options& options);

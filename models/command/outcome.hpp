@@ -1,23 +1,8 @@
 #pragma once
 
-#include <tapegrad/models/catalogue/model.hpp>
-#include <tapegrad/optim/tune.hpp>
+#include <tapegrad/models/report/outcome.hpp>
 
 namespace tapegrad::command {
-
-// What train, cv, tune or eval found.
-struct Outcome {
-  const ModelFile& file;
-  const Dataset& dataset;
-  Recipe recipe;
-  std::string scored_on;  // which rows, in words
-  Scores scores;
-  Tensor predicted, actual;  // for those rows
-
-  const Model* trained = nullptr;
-  const CvResult* cv = nullptr;
-  const TuneResult* tuned = nullptr;
-};
 
 // Whether the data is a truth table or the like, whose outputs are worth listing one by one.
 inline bool lists_outputs(const Model& model, std::size_t rows) {

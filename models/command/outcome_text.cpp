@@ -5,15 +5,7 @@
 namespace tapegrad::command {
 namespace {
 
-std::string percent(double share) {
-  return std::isnan(share) ? "-" : fmt::format("{:.1f}%", 100 * share);
-}
-
-std::string headline(Task task, double value) {
-  return task == Task::classify ? percent(value) : fmt::format("{:.3f}", value);
-}
-
-const char* measure(Task task) { return task == Task::classify ? "accuracy" : "R2"; }
+using namespace wording;
 
 std::string effort(std::size_t steps, double seconds, double loss) {
   return fmt::format("{} steps in {:.3g} s ({:.3g} us a step), final loss {:.4g}\n", steps, seconds,

@@ -1,13 +1,29 @@
 // train, cv and tune.
+#include <tapegrad/core/files/file_io.hpp>
 #include <tapegrad/models/command/console.hpp>
 #include <tapegrad/models/command/inputs.hpp>
 #include <tapegrad/models/command/outcome.hpp>
+#include <tapegrad/models/report/report.hpp>
 
 namespace tapegrad::command {
 namespace {
 
-void publish(const Outcome& outcome, const Options& options) {
+// Files come first, so that a closed pipe cannot cost them; and the result is printed even if
+// they fail.
+void publish(const Outcome& outcome, const Options& options,
+             const std::function<void()>& save_model = [] {}) {
+  std::exception_ptr failure;
+  try {
+    save_model();
+    if (!options.report.empty()) {
+      write_atomically(options.report, html_report(outcome));
+      notice(fmt::format("Wrote {}", options.report));
+    }
+  } catch (...) {
+    failure = std::current_exception();
+  }
   print(options.json ? as_json(outcome) : as_text(outcome));
+  if (failure) std::rethrow_exception(failure);
 }
 
 void mention_early_stopping(const Recipe& recipe, std::size_t rows) {
@@ -46,10 +62,7 @@ bool fit_and_save(Model& model, const Dataset& dataset, std::string out) {
 int finish_training(Model& model, const Dataset& dataset, const Options& options) {
   mention_early_stopping(model.recipe(), dataset.x.shape()[0]);
   if (!fit_and_save(model, dataset, options.out)) return 1;
-  const Tensor predicted = model.predict(dataset.x);
-  publish({model.file(), dataset, model.recipe(), "the training rows",
-           score(dataset.schema.task, predicted, dataset.y), predicted, dataset.y, &model},
-          options);
+  publish(outcome_of(model, dataset), options);
   return 0;
 }
 
@@ -113,9 +126,7 @@ int cv(const Options& options) {
   mention_early_stopping(recipe, dataset.x.shape()[0] * (options.folds - 1) / options.folds);
   const CvResult result = cross_validate(file.design, recipe, problem_of(dataset.schema),
                                          {dataset.x, dataset.y}, cv_options(options, "folds"));
-  publish({file, dataset, recipe, "held-out rows", result.mean, result.predictions, dataset.y,
-           nullptr, &result},
-          options);
+  publish(outcome_of(file, dataset, recipe, result), options);
   return 0;
 }
 
@@ -132,15 +143,14 @@ int tune(const Options& options) {
       tapegrad::tune(file.design, recipe, problem_of(dataset.schema), {dataset.x, dataset.y}, grid,
                      cv_options(options, "fits"));
 
-  const Recipe& best = result.trials[result.best].recipe;
-  publish(
-      {file, dataset, best,
-       fmt::format("{} rows that played no part in the choice", result.test_targets.shape()[0]),
-       result.test_scores, result.test_predictions, result.test_targets, nullptr, nullptr, &result},
-      options);
-  if (options.out.empty()) return 0;
-  Model model(file, best, dataset.schema);
-  return fit_and_save(model, dataset, options.out) ? 0 : 1;
+  const Outcome outcome = outcome_of(file, dataset, result);
+  bool finished = true;
+  publish(outcome, options, [&] {
+    if (options.out.empty()) return;
+    Model model(file, outcome.recipe, dataset.schema);
+    finished = fit_and_save(model, dataset, options.out);
+  });
+  return finished ? 0 : 1;
 }
 
 }  // namespace tapegrad::command

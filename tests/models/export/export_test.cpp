@@ -1,0 +1,184 @@
+#include <tapegrad/tapegrad.hpp>
+
+#include "c_program.hpp"
+#include "support/close.hpp"
+
+using tg::Arg;
+using tg::Tensor;
+using tg::Var;
+
+namespace {
+
+struct Bent {
+  static constexpr auto name = "bent */";
+  template <class V>
+  static V value(V x) {
+    [[maybe_unused]] const V unused = x * 3;
+    return where(x > 0 && !isnan(x), (sqrt(x * x + 1) - 1) / 2 + x, x / 4);
+  }
+  static Var vjp(Var g, Var /*y*/, Var x) {
+    return g * where(x > 0.0, x / (2 * sqrt(x * x + 1)) + 1, 0.25);
+  }
+};
+const tg::NamedActivation bent{"bent", [](Arg x) { return tg::elementwise<Bent>(x); }};
+
+struct Sorted {
+  static constexpr auto name = "sorted";
+  static tg::Shape shape(tg::Shape x) { return x; }
+  template <class T>
+  static void kernel(tg::Array<T> y, tg::Array<const T> x) {
+    std::partial_sort_copy(x.begin(), x.end(), y.begin(), y.end());
+  }
+  static Var vjp(Var g, Var /*y*/, Var /*x*/) { return g; }
+};
+
+struct StraightThrough {
+  static constexpr auto name = "straight_through";
+  static Var forward(Var x) { return floor(x); }
+  static Var vjp(Var g, Var /*y*/, Var /*x*/) { return g; }
+};
+
+// A column far from zero, a constant one, categories, and missing values.
+tg::Dataset awkward_table(const tg::TableOptions& options) {
+  tg::Random random(1);
+  std::string text = "far,fixed,colour,gappy,u,v,kind\n";
+  for (int row = 0; row < 60; ++row) {
+    const double a = random.uniform(), b = random.uniform();
+    text += fmt::format("{},7,{},{},{},{},{}\n", 1e9 + a, std::array{"red", "blue", ""}[row % 3],
+                        row % 7 ? fmt::to_string(b) : "NA", 500 + 90 * a, a * b,
+                        a < 0.3   ? "low"
+                        : a < 0.7 ? "mid"
+                                  : "high");
+  }
+  return make_dataset(tg::parse_table(text, "awkward"), options);
+}
+
+}  // namespace
+
+TEST_CASE("exported models agree with the library on every row, as C and as C++") {
+  const tg::Dataset classes = awkward_table({}),
+                    numbers = awkward_table({.target = "u,v", .ignore = "kind"});
+  Driver driver;
+  std::vector<std::pair<tg::Model, Tensor>> cases;
+  for (const char* dtype : {"f32", "f64"}) {
+    const auto add = [&](const char* file, const tg::Dataset& data, tg::Overrides settings = {}) {
+      settings.insert({{"dtype", dtype}, {"epochs", "20"}});
+      const std::string name = fmt::format("m{}", cases.size());
+      const tg::Model& model = cases.emplace_back(tg::train(file, data, settings), data.x).first;
+      driver.headers += export_c(name, model);
+      driver.feed(data.x);
+      driver.blocks += fmt::format(
+          "for (int row = 0; row < {1}; ++row) {{ double x[M{0}_INPUTS], y[M{0}_OUTPUTS];\n"
+          "for (i = 0; i < M{0}_INPUTS; ++i) x[i] = get();\nput(m{0}_predict(x, y));\n"
+          "for (i = 0; i < M{0}_OUTPUTS; ++i) put(y[i]);\n}}\n",
+          cases.size() - 1, data.x.shape()[0]);
+    };
+    add("perceptron", tg::model_file("perceptron").dataset("or"));
+    add("xor", tg::model_file("xor").dataset(), {{"hidden", "3,3"}, {"epochs", "500"}});
+    add("seeds", classes);
+    add("mlp", classes, {{"dropout", "0.2"}});
+    add("mlp", classes, {{"activation", "bent"}, {"hidden", "9,5"}});
+    add("mlp", numbers, {{"activation", "gelu"}});
+    if (std::filesystem::exists(data_file("seeds_dataset.txt")))
+      add("seeds", tg::model_file("seeds").dataset());
+  }
+  for (const std::string& each : {driver.run(as_c + " -O2"), driver.run(as_cpp)}) {
+    std::string_view bytes = each;
+    for (const auto& [model, x] : cases) {
+      const Tensor outputs = model.outputs(x), predicted = model.predict(x);
+      for (std::uint32_t row = 0; row < x.shape()[0]; ++row) {
+        CAPTURE(model.file().name, model.recipe().dtype, row);
+        CHECK(take(bytes, {}).item() ==
+              (model.schema().task == tg::Task::classify ? predicted[row] : 0));
+        CHECK(distance(take(bytes, {1, model.output_count()}), outputs.take({&row, 1})) <
+              (model.recipe().dtype == tg::f32 ? 1e-5 : 1e-13));
+      }
+    }
+  }
+}
+
+TEST_CASE("functions export with their gradients, exact constants and checked indices") {
+  const Tensor x({2}, {0.5, -1.25}), awkward({5}, {0.1, 1 / 3.0, 5e-324, -HUGE_VAL, NAN});
+  const auto slope = [](Var a, Var /*unused*/) {
+    const Var y = sum(a * a * tg::composed<StraightThrough>(Arg(a)));
+    return std::array{y, grad(y, a)};
+  };
+  const auto constants = [&](Var) { return Var(awkward); };
+  const auto pick = [&](Var index) { return tg::gather(x, 0, index); };
+  Driver driver;
+  driver.headers =
+      tg::export_c("slope", slope, {{2}, {2}}) + tg::export_c("doubles", constants, {{2}}) +
+      tg::export_c("floats", constants, {{2}}, tg::f32) + tg::export_c("pick", pick, {{1}});
+  driver.call("slope", {x, x}, {Tensor(), x});
+  driver.call("doubles", {x}, {awkward});
+  driver.call("floats", {x.to(tg::f32)}, {awkward});
+  const std::array<double, 5> indices{1, 2, -1, 0.5, NAN};
+  for (const double index : indices) driver.call("pick", {Tensor(index)}, {Tensor()});
+
+  const std::string output = driver.run(as_c);
+  std::string_view bytes = output;
+  // y = sum(a^2 floor(a)), with the slope 2 a floor(a) + a^2.
+  CHECK(take(bytes, {4}).to_vector() == std::vector{0.0, -3.125, 0.25, 6.5625});
+  for (const tg::Dtype dtype : {tg::f64, tg::f32}) {
+    CHECK(take(bytes, {}).item() == 0);
+    CHECK(distance(take(bytes, {5}), awkward.to(dtype)) == 0);
+  }
+  CHECK(take(bytes, {2}).to_vector() == std::vector{0.0, -1.25});
+  for (std::size_t i = 1; i < indices.size(); ++i) CHECK(take(bytes, {2})[0] == -1);
+}
+
+TEST_CASE("export refuses what C cannot do") {
+  const auto refusal = [](auto function, const std::string& name = "f") {
+    return error_of([&] { tg::export_c(name, function, {{3}}); });
+  };
+  const tg::Parameter state(Tensor::zeros({3}));
+  CHECK_THAT(refusal([](Var x) { return tg::opaque<Sorted>(Arg(x)); }), Has("'sorted' is opaque"));
+  CHECK_THAT(refusal([&](Var x) { return state.assign(x), x; }), Has("keeps no state"));
+  CHECK_THAT(refusal([](Var x) { return sum(x) > 0.0 ? x : -x; }), Has("where("));
+  CHECK_THAT(refusal([](Var x) { return sum(sin(broadcast_to(x, {1 << 20, 3}))); }), Has("stack"));
+  CHECK_THAT(refusal([](Var x) { return x; }, "2 fast"), Has("try model_2_fast"));
+}
+
+TEST_CASE("odd names survive, and headers share a program") {
+  const std::vector<std::string> odd{
+      "say \"hi\"", "back\\",   "*/ x /*", "what?\?/",
+      "two\nlines", "größe\t7", "%s {0}",  std::string("\xff\x01") + "23"};
+  tg::Dataset data = make_dataset(tg::Random(1).normal({8, 8}),
+                                  Tensor({8}, {0, 1, 2, 3, 4, 5, 6, 7}), tg::Task::classify);
+  data.schema.classes = odd;
+  std::string expected;
+  for (std::size_t i = 0; i < odd.size(); ++i)
+    data.schema.features[i].name = odd[i], expected += odd[i] + '|' + odd[i] + '|';
+  const Scratch folder;
+  const tg::Model coded = tg::train("mlp", awkward_table({}), {{"epochs", "1"}});
+  tg::write_atomically(folder / "a.h", export_c("a", tg::train("mlp", data, {{"epochs", "1"}})));
+  tg::write_atomically(folder / "b.h", export_c("b", coded));
+  const std::string includes = "#include \"a.h\"\n#include \"b.h\"\n#include \"a.h\"\n";
+  tg::write_atomically(folder / "other.c", includes + R"(
+int overflow(void) { double x[A_INPUTS] = {HUGE_VAL}, y[A_OUTPUTS]; return a_predict(x, y); }
+)");
+  tg::write_atomically(folder / "main.c", includes + R"(#include <stdio.h>
+int overflow(void);
+int main(void) {
+  for (int i = 0; i < A_CLASSES; ++i) printf("%s|%s|", a_input_name(i), a_class_name(i));
+  for (int i = 0; i < B_INPUTS; ++i) printf("%s ", b_input_name(i));
+  printf("%d%s", overflow(), a_class_name(-1));
+}
+)");
+  CHECK_THAT(run_c(folder, as_c, "main.c other.c"),
+             Has(expected + "far ") && Has(" colour=blue colour=red gappy u v -1"));
+}
+
+TEST_CASE("the export verb names its header and spares its input") {
+  const Scratch folder;
+  const auto run = [&](const char* command) { return shell(command, folder.path); };
+  REQUIRE(run("tapegrad train xor --epochs 5 --out m.safetensors").status == 0);
+  const std::string saved = tg::read_file(folder / "m.safetensors");
+  CHECK_THAT(run("tapegrad export m.safetensors").out, Has("int model_predict("));
+  CHECK_THAT(run("tapegrad export m.safetensors --name gate").out, Has("int gate_predict("));
+  CHECK(run("tapegrad export m.safetensors --out my-gate.h").out.empty());
+  CHECK_THAT(tg::read_file(folder / "my-gate.h"), Has("int my_gate_predict("));
+  CHECK(run("tapegrad export m.safetensors --name 'a b'").status == 2);
+  CHECK_THAT(run("tapegrad export m.safetensors --out ./m.safetensors").err, Has("overwrite"));
+  CHECK(tg::read_file(folder / "m.safetensors") == saved);
+}
