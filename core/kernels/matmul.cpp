@@ -35,9 +35,17 @@ struct Product {
         depth(call.depth),
         alpha(call.in.size() > 3 ? *call.in[3].as<T>() : 1) {}
 
-  HWY_INLINE void finish(Pack<T> sum, std::size_t row, std::size_t col) const {
-    if (d) sum = fma(sum, alpha, Pack<T>::load(d + row * d_row + col));
-    sum.store(c + row * c_row + col);
+  // Stores the next row of the result.
+  template <std::size_t Vectors>
+  HWY_INLINE void finish_row(Pack<T> (&sums)[Vectors]) {
+    if (d) {
+#pragma GCC unroll 8
+      for (std::size_t v = 0; v < Vectors; ++v) sums[v] = fma(sums[v], alpha, Pack<T>::load(d + v * Pack<T>::lanes));
+      d += d_row;
+    }
+#pragma GCC unroll 8
+    for (std::size_t v = 0; v < Vectors; ++v) sums[v].store(c + v * Pack<T>::lanes);
+    c += c_row;
   }
 };
 
@@ -55,76 +63,74 @@ HWY_INLINE void accumulate(Pack<T> (&sums)[Rows][Vectors], const T* a, std::size
   }
 }
 
-// Rows from `row` on, in blocks of Rows, and what is left in ever smaller ones.
+// The remaining rows in blocks of Rows, and what is then left in ever smaller ones.
 template <std::size_t Rows, std::size_t Vectors, class T>
-HWY_INLINE void blocks(const Product<T>& p, std::size_t row, std::size_t col) {
-  for (; row + Rows <= p.rows; row += Rows) {
-    if (Rows == 6 && p.rows - row == 8) break;  // 4 + 4 keeps more registers busy than 6 + 2
+HWY_INLINE void blocks(Product<T>& p) {
+  for (; p.rows >= Rows; p.rows -= Rows, p.a += Rows * p.a_row) {
+    if (Rows == 6 && p.rows == 8) break;  // 4 + 4 keeps more registers busy than 6 + 2
     Pack<T> sums[Rows][Vectors];
-    const T *a = p.a + row * p.a_row, *b = p.b + col;
-    for (std::size_t k = p.depth; k > 0; --k, a += p.a_step, b += p.b_row)
+    const T *a = p.a, *b = p.b;
+    std::size_t k = p.depth;
+    do {
       accumulate(sums, a, p.a_row, b);
+      a += p.a_step, b += p.b_row;
+    } while (--k > 0);
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < Rows; ++i) {
-#pragma GCC unroll 8
-      for (std::size_t v = 0; v < Vectors; ++v)
-        p.finish(sums[i][v], row + i, col + v * Pack<T>::lanes);
-    }
+    for (std::size_t i = 0; i < Rows; ++i) p.finish_row(sums[i]);
   }
-  if constexpr (Rows > 1) blocks<(Rows > 4 ? 4 : Rows / 2), Vectors>(p, row, col);
+  if constexpr (Rows > 1) blocks<(Rows > 4 ? 4 : Rows / 2), Vectors>(p);
 }
 
-// Each of these computes a panel of the result: all rows, Vectors wide, from column `col`.
+// Each of these computes a panel of the result: all its rows, Vectors wide.
 struct General {
   template <std::size_t Vectors, class T>
-  static HWY_INLINE void panel(const Product<T>& p, std::size_t col) {
-    blocks<tallest(Vectors), Vectors>(p, 0, col);
+  static HWY_INLINE void panel(Product<T> p) {
+    blocks<tallest(Vectors), Vectors>(p);
   }
 };
 
 // One row. Even and odd steps have their own sums, which halves the chain of dependent additions.
 struct OneRow {
   template <std::size_t Vectors, class T>
-  static HWY_INLINE void panel(const Product<T>& p, std::size_t col) {
+  static HWY_INLINE void panel(Product<T> p) {
     Pack<T> even[1][Vectors], odd[1][Vectors];
-    const T *a = p.a, *b = p.b + col;
-    std::size_t k = p.depth;
-    for (; k >= 2; k -= 2, a += 2 * p.a_step, b += 2 * p.b_row) {
-      accumulate(even, a, 0, b);
-      accumulate(odd, a + p.a_step, 0, b + p.b_row);
+    for (; p.depth >= 2; p.depth -= 2, p.a += 2 * p.a_step, p.b += 2 * p.b_row) {
+      accumulate(even, p.a, 0, p.b);
+      accumulate(odd, p.a + p.a_step, 0, p.b + p.b_row);
     }
-    if (k == 1) accumulate(even, a, 0, b);
+    if (p.depth == 1) accumulate(odd, p.a, 0, p.b);
 #pragma GCC unroll 8
-    for (std::size_t v = 0; v < Vectors; ++v)
-      p.finish(even[0][v] + odd[0][v], 0, col + v * Pack<T>::lanes);
+    for (std::size_t v = 0; v < Vectors; ++v) even[0][v] += odd[0][v];
+    p.finish_row(even[0]);
   }
 };
 
 // Depth one: an outer product.
 struct Outer {
   template <std::size_t Vectors, class T>
-  static HWY_INLINE void panel(const Product<T>& p, std::size_t col) {
+  static HWY_INLINE void panel(Product<T> p) {
     Pack<T> from_b[Vectors];
-    for (std::size_t v = 0; v < Vectors; ++v)
-      from_b[v] = Pack<T>::load(p.b + col + v * Pack<T>::lanes);
-    for (std::size_t row = 0; row < p.rows; ++row) {
-      const Pack<T> from_a = p.a[row * p.a_row];
-#pragma GCC unroll 8
-      for (std::size_t v = 0; v < Vectors; ++v)
-        p.finish(from_a * from_b[v], row, col + v * Pack<T>::lanes);
-    }
+    for (std::size_t v = 0; v < Vectors; ++v) from_b[v] = Pack<T>::load(p.b + v * Pack<T>::lanes);
+    do {
+      Pack<T> row[Vectors];
+      for (std::size_t v = 0; v < Vectors; ++v) row[v] = *p.a * from_b[v];
+      p.finish_row(row);
+      p.a += p.a_row;
+    } while (--p.rows > 0);
   }
 };
 
 template <class Form, std::size_t Vectors, class T>
 void narrow_product(const Call& call) {
-  Form::template panel<Vectors>(Product<T>(call), 0);
+  Form::template panel<Vectors>(Product<T>(call));
 }
 
 template <class Form, std::size_t Vectors, class T>
-HWY_NOINLINE void one_panel(const Product<T>& shared, std::size_t col) {
-  const Product<T> p = shared;  // a copy that no store can change stays in registers
-  Form::template panel<Vectors>(p, col);
+HWY_NOINLINE void one_panel(const Product<T>& whole, std::size_t col) {
+  Product<T> p = whole;
+  p.b += col, p.c += col;
+  if (p.d) p.d += col;
+  Form::template panel<Vectors>(p);
 }
 
 // Calls `action` with the count, which is at most `widest`, as a compile-time constant.
@@ -173,7 +179,7 @@ void dot_products(const Call& call) {
       const auto term = [a, b](std::size_t at) {
         return Pack<T>::load(a + at) * Pack<T>::load(b + at);
       };
-      *out++ = depth == 0 ? 0 : fold_block<Summing, T>(1, depth, 0, term);
+      *out++ = fold_block<Summing, T>(1, depth, 0, term);
     }
   }
 }
@@ -199,7 +205,9 @@ void prepare_matmul(Call& call, Dtype dtype) {
   call.cols = call.out.shape.cols();
   call.depth = call.in[1].shape.aligned(2);
   with_type(dtype, [&]<class T>(T) {
-    if (call.cols == 1) {
+    if (call.depth == 0) {
+      call.kernel = [](const Call& c) { std::fill_n(c.out.as<T>(), c.out.shape.rows() * c.out.stride, T{0}); };
+    } else if (call.cols == 1) {
       call.kernel = call.attributes.transposed ? transposed_column<T> : dot_products<T>;
     } else if (call.depth == 1) {
       choose_width<Outer, T>(call);

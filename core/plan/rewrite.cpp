@@ -65,10 +65,11 @@ void fuse_products(Graph& graph) {
       const bool is_plain_product = product.op->kind == Kind::matmul &&
                                     product.inputs.size() == 2 && product.shape.rank() == 2 &&
                                     !sums_over_rows(product);
+      if (!is_plain_product) continue;
       const bool fits = product.shape == value.shape && used.shape == value.shape &&
-                        value.shape.cols() > 1 && addend.shape.cols() == value.shape.cols() &&
+                        value.shape.cols() > 1 && product.inputs[1].shape.size() > 0 && addend.shape.cols() == value.shape.cols() &&
                         (!scaled || other.shape.size() == 1);
-      if (!is_plain_product || !fits || kept[used.value] ||
+      if (!fits || kept[used.value] ||
           out_degree(used.value, graph.dag) != 1) {
         continue;
       }
