@@ -8,6 +8,7 @@
 #include <tapegrad/core/random.hpp>
 #include <tapegrad/core/threads.hpp>
 #include <tapegrad/models/catalogue/check_model.hpp>
+#include <tapegrad/models/explain/explain.hpp>
 #include <tapegrad/models/export/export.hpp>
 #include <tapegrad/models/layers/mlp.hpp>
 #include <tapegrad/models/report/report.hpp>

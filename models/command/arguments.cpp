@@ -51,6 +51,20 @@ class Parser {
     verb("check", check, "Check a model's gradients against differences and hand formulas",
          "check xor --hidden 3,3 --activation logistic");
     takes_model();
+    verb("explain", explain, "Print the forward and backward pass as formulas",
+         "explain xor --values --row 2");
+    takes_formulas();
+    add("--format", options.format, "How to write them (text)")
+        ->check(CLI::IsMember({"text", "markdown", "latex"}));
+    current_->add_flag("--values", options.values,
+                       "Walk through one row: each value, each gradient, and the update");
+    add_count("--row", options.row, "The row to walk through, from 1; implies --values", 1);
+    current_->get_option("--row")->each([&options](const std::string&) { options.values = true; });
+    verb("graph", graph, "Print a picture of the model in Graphviz's DOT",
+         "graph seeds --backward | dot -Tsvg > seeds.svg");
+    takes_formulas();
+    current_->add_flag("--plan", options.plan, "Draw the compiled training step")
+        ->excludes(current_->add_flag("--backward", options.backward, "Add the backward pass"));
   }
 
   Verb parse(int argc, char** argv) {
@@ -90,6 +104,11 @@ class Parser {
   }
   void takes_report() {
     add("--report", options_.report, "Write charts of the run to this HTML file");
+  }
+  void takes_formulas() {
+    takes_model();
+    current_->add_flag("--as-coded", options_.as_coded,
+                       "Examples as rows (x W), not as a textbook's columns (W x)");
   }
   void takes_folds() {
     add_count("--folds", options_.folds, "Number of folds (5)", 2);

@@ -15,6 +15,10 @@ struct Options {
   std::string out, resume, report, name;
   std::size_t folds = 5, repeats = 1, threads = 0;
   bool json = false;
+  // explain and graph
+  std::string format = "text";
+  std::size_t row = 1;
+  bool values = false, as_coded = false, backward = false, plan = false;
 };
 
 // Each returns the exit status.
@@ -27,6 +31,8 @@ int predict(const Options& options);
 int eval(const Options& options);
 int check(const Options& options);
 int export_header(const Options& options);
+int explain(const Options& options);
+int graph(const Options& options);
 
 // Returns no verb if there is nothing more to do, as after --help. Bad usage throws an Error.
 Verb parse_arguments(int argc, char** argv, Options& options);
