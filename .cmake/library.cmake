@@ -34,7 +34,7 @@ add_library(tapegrad::tapegrad ALIAS tapegrad)
 set_target_properties(tapegrad PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_features(tapegrad PUBLIC cxx_std_20)
 target_compile_options(tapegrad PUBLIC -ffp-contract=off
-                       PRIVATE ${tuned_flags} -fno-math-errno -fno-semantic-interposition)
+                       PRIVATE ${tuned_flags} -fno-math-errno -fno-semantic-interposition -fno-tree-slp-vectorize)
 target_include_directories(tapegrad PUBLIC $<BUILD_INTERFACE:${include_root}>
                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tapegrad PUBLIC fmt::fmt hwy::hwy Threads::Threads

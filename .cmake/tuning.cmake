@@ -9,7 +9,8 @@ endif()
 # Highway would otherwise fall back to SSSE3 on the x86-64 levels, which leave AES out.
 set(tuned_flags -DHWY_DISABLE_PCLMUL_AES)
 if(arch)
-  list(APPEND tuned_flags -march=${arch})
+  # Generic tuning, because GCC guesses badly for a CPU that is newer than itself.
+  list(APPEND tuned_flags -march=${arch} -mtune=generic)
 endif()
 
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} ${tuned_flags} -dM -E -x c++ /dev/null

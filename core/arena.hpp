@@ -33,11 +33,15 @@ class Buffer {
   T* data() const { return items_; }
   T& operator[](std::size_t index) const { return items_[index]; }
 
-  void push_back(const T& item) {
-    if (is_full()) [[unlikely]] {
-      reserve(size_ + size_ / 2 + 256);
+  // Returns the item's position.
+  [[gnu::always_inline]] std::size_t push_back(const T& item) {
+    const std::size_t position = size_;
+    if (position == capacity_) [[unlikely]] {
+      reserve(position + position / 2 + 256);
     }
-    items_[size_++] = item;
+    size_ = position + 1;
+    items_[position] = item;
+    return position;
   }
   // New items are not initialised.
   void resize(std::size_t size) {

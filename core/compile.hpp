@@ -47,8 +47,12 @@ class Compiled {
   }
 
  private:
-  static const Tensor& as_tensor(const Tensor& tensor) { return tensor; }
+  template <std::same_as<Tensor> T>
+  static const T& as_tensor(const T& tensor) {
+    return tensor;  // NOLINT(bugprone-return-const-ref-from-parameter)
+  }
   template <class Number>
+    requires std::is_arithmetic_v<Number>
   static Tensor as_tensor(Number number) {
     return Tensor(static_cast<double>(number));
   }

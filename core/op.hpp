@@ -56,6 +56,11 @@ constexpr auto rule_of(std::index_sequence<I...>) {
 
 // Works out the broadcast shape and records the node.
 Var record_elementwise(const Op& op, std::span<Arg> inputs);
+template <class... Args>
+[[gnu::noinline]] Var record_elementwise(const Op& op, Arg first, Args... rest) {
+  Arg inputs[] = {first, rest...};
+  return record_elementwise(op, inputs);
+}
 
 }  // namespace detail
 
@@ -82,10 +87,7 @@ Var Elementwise<F, Args...>::apply(Args... inputs) {
       return tape->append({&op, {operands[0], operands[1]}, {value}});
     }
   }
-  return [](Args... all) __attribute__((noinline)) {
-    std::array<Arg, sizeof...(Args)> list{all...};
-    return detail::record_elementwise(op, list);
-  }(inputs...);
+  return detail::record_elementwise(op, inputs...);
 }
 
 // F has a `name`, a `value` that is a template on the number type, and a `vjp`.

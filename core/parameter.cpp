@@ -1,12 +1,30 @@
+#include <bit>
+
 #include <tapegrad/core/parameter.hpp>
 #include <tapegrad/core/structural.hpp>
 
 namespace tapegrad {
 
+Sources::Read& Sources::add(const std::shared_ptr<ParameterState>& parameter, std::uint64_t version,
+                            std::uint32_t node) {
+  const auto position = static_cast<std::uint32_t>(reads.size());
+  if (4 * reads.size() >= table_.size()) {
+    table_.assign(2 * table_.size(), none);
+    for (std::uint32_t i = 0; i < position; ++i) slot(reads[i].parameter.get()) = i;
+  }
+  std::uint32_t& entry = slot(parameter.get());
+  Read& read = reads.emplace_back();
+  read.parameter = parameter;
+  read.version = version;
+  read.node = node;
+  read.earlier = std::exchange(entry, position);
+  return read;
+}
+
 void Sources::clear() {
+  table_.assign(std::bit_ceil(std::max<std::size_t>(64, 4 * reads.size())), none);
   reads.clear();
   tensors.clear();
-  latest_read.clear();
 }
 
 Parameter::Parameter(const Tensor& value, std::string name) {
@@ -19,7 +37,7 @@ Parameter::Parameter(const Tensor& value, std::string name) {
   copy_values(state_->view, dtype(), view_of(value), dtype());
 }
 
-void Parameter::require_shape(const Shape& given) const {
+inline void Parameter::require_shape(const Shape& given) const {
   if (given == shape()) return;
   fail("parameter{}{} has shape {} and cannot take a value of shape {}", name().empty() ? "" : " ",
        name(), shape(), given);
@@ -41,9 +59,8 @@ void Parameter::assign(Arg value) const {
   if (tape.shapes_only) {
     // A second assignment replaces the first. A read between them would be taken by grad for the
     // value that the loss saw.
-    Sources& sources = tape.sources;
-    const auto latest = sources.latest_read.find(state_.get());
-    (latest == sources.latest_read.end() ? read() : sources.reads[latest->second]).assigned = index;
+    Sources::Read* latest = tape.sources.latest(state_.get());
+    (latest ? *latest : read()).assigned = index;
     return;
   }
   copy_values(state_->view, dtype(), tape.nodes[index].value(), tape.dtype);
@@ -52,24 +69,16 @@ void Parameter::assign(Arg value) const {
 
 Sources::Read& Parameter::read() const {
   Recording& tape = current_tape();
-  Sources& sources = tape.sources;
-  const auto next = static_cast<std::uint32_t>(sources.reads.size());
-  std::optional<std::uint32_t> earlier, assigned;
-  if (const auto found = sources.latest_read.find(state_.get());
-      found != sources.latest_read.end()) {
-    Sources::Read& latest = sources.reads[found->second];
-    if (latest.version == state_->version && !latest.assigned) return latest;
-    earlier = found->second;
-    assigned = latest.assigned;
-  }
+  Sources::Read* latest = tape.sources.latest(state_.get());
+  const bool assigned = latest && latest->assigned != Sources::none;
+  if (latest && latest->version == state_->version && !assigned) return *latest;
   const auto fill = [&](const View& value) {
     copy_values(value, tape.dtype, state_->view, dtype());
   };
-  const Var node = assigned ? stop_gradient(tape.at(*assigned))
-                            : record_leaf(parameter_op, shape(), {.start = next}, fill);
-  sources.reads.push_back({state_, state_->version, node.named(name()).index(), earlier, {}});
-  sources.latest_read[state_.get()] = next;
-  return sources.reads.back();
+  const Attributes which{.start = static_cast<std::uint32_t>(tape.sources.reads.size())};
+  const Var node = assigned ? stop_gradient(tape.at(latest->assigned))
+                            : record_leaf(parameter_op, shape(), which, fill);
+  return tape.sources.add(state_, state_->version, node.named(name()).index());
 }
 
 Parameter::operator Var() const {
@@ -78,11 +87,11 @@ Parameter::operator Var() const {
 }
 
 Var Parameter::read_before(Var y) const {
-  const Recording& tape = current_tape();
-  const auto latest = tape.sources.latest_read.find(state_.get());
-  if (latest == tape.sources.latest_read.end()) return *this;
-  const Sources::Read* read = &tape.sources.reads[latest->second];
-  while (read->earlier && read->node > y.index()) read = &tape.sources.reads[*read->earlier];
+  Recording& tape = current_tape();
+  const Sources::Read* read = tape.sources.latest(state_.get());
+  if (!read) return *this;
+  while (read->earlier != Sources::none && read->node > y.index())
+    read = &tape.sources.reads[read->earlier];
   return tape.at(read->node);
 }
 

@@ -22,6 +22,10 @@ class Parameter {
   explicit Parameter(const Tensor& value, std::string name = "");
 
   Tensor value() const { return to_tensor(state_->view, state_->dtype); }
+  double item() const {
+    if (shape().size() != 1) return value().item();
+    return dtype() == f32 ? *state_->view.as<float>() : *state_->view.as<double>();
+  }
   const Shape& shape() const { return state_->view.shape; }
   Dtype dtype() const { return state_->dtype; }
   const std::string& name() const { return state_->name; }

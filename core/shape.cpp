@@ -7,18 +7,21 @@
 
 namespace tapegrad {
 
-void Shape::refuse(std::size_t size) const {
-  if (rank_ == max_rank) fail("shape: a tensor has at most {} axes; merge some", max_rank);
+void Shape::refuse(Shape shape, std::size_t size) {
+  if (shape.rank() == max_rank) fail("shape: a tensor has at most {} axes; merge some", max_rank);
   if (static_cast<std::ptrdiff_t>(size) < 0) {
     fail("shape: an axis cannot have size {}", static_cast<std::ptrdiff_t>(size));
   }
   fail("shape: {} with a further axis of {} passes the limit of {} elements a tensor; use batches",
-       *this, size, max_size);
+       shape, size, max_size);
 }
 
 Shape Shape::with(std::size_t axis, std::size_t size) const {
-  Shape result;
-  for (std::size_t i = 0; i < rank_; ++i) result.push_back(i == axis ? size : (*this)[i]);
+  Shape result = *this;
+  std::uint32_t& chosen = result.sizes_[max_rank - rank_ + axis];
+  chosen = 1;
+  if (size > max_size || size * result.size() > max_size) refuse(result, size);
+  chosen = static_cast<std::uint32_t>(size);
   return result;
 }
 

@@ -22,7 +22,7 @@ class Shape {
 
   constexpr Shape() = default;
   template <std::integral... Sizes>
-  Shape(Sizes... sizes) {
+  [[gnu::always_inline]] Shape(Sizes... sizes) {
     (push_back(static_cast<std::size_t>(sizes)), ...);
   }
   template <std::integral Size>
@@ -45,20 +45,29 @@ class Shape {
     return sizes;
   }
 
-  void push_back(std::size_t size) {
-    if (rank_ == max_rank || size > max_size || size * this->size() > max_size) refuse(size);
+  [[gnu::always_inline]] void push_back(std::size_t size) {
+    if (rank_ == max_rank || size > max_size || size * this->size() > max_size) refuse(*this, size);
     sizes_ = {sizes_[1], sizes_[2], sizes_[3], static_cast<std::uint32_t>(size)};
     ++rank_;
   }
   // The same shape with one axis resized.
   Shape with(std::size_t axis, std::size_t size) const;
 
+  // Whether broadcasting can turn this shape into `other`.
+  bool stretches_to(const Shape& other) const {
+    bool fits = rank_ <= other.rank_;
+    for (std::size_t i = 0; i < max_rank; ++i)
+      fits &= sizes_[i] == 1 || sizes_[i] == other.sizes_[i];
+    return fits;
+  }
+
   friend bool operator==(const Shape& a, const Shape& b) {
-    return std::memcmp(&a, &b, sizeof(Shape)) == 0;
+    return a.rank_ == b.rank_ &&
+           (a.rank_ == 0 || std::memcmp(&a.sizes_, &b.sizes_, sizeof(sizes_)) == 0);
   }
 
  private:
-  [[noreturn]] void refuse(std::size_t size) const;
+  [[noreturn]] static void refuse(Shape shape, std::size_t size);
 
   std::array<std::uint32_t, max_rank> sizes_{1, 1, 1, 1};
   std::uint32_t rank_ = 0;

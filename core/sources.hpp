@@ -1,9 +1,7 @@
 // What a tape has read from outside itself.
 #pragma once
 
-#include <memory_resource>
-#include <optional>
-#include <unordered_map>
+#include <limits>
 
 #include <tapegrad/core/var.hpp>
 
@@ -11,23 +9,42 @@ namespace tapegrad {
 
 struct ParameterState;
 
-struct Sources {
+class Sources {
+ public:
+  static constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
+
   // One value of one parameter. A parameter that changes while the tape lives is read again.
   struct Read {
     std::shared_ptr<ParameterState> parameter;
     std::uint64_t version;
     std::uint32_t node;
-    std::optional<std::uint32_t> earlier;   // the previous read of the same parameter
-    std::optional<std::uint32_t> assigned;  // shapes only: the node that is to replace the value
+    std::uint32_t earlier = none;   // the previous read of the same parameter
+    std::uint32_t assigned = none;  // shapes only: the node that is to replace the value
   };
 
   std::vector<Read> reads;
   std::vector<Tensor> tensors;  // shapes only: the tensors behind the leaves
-  std::pmr::unsynchronized_pool_resource pool;
-  std::pmr::unordered_map<const ParameterState*, std::uint32_t> latest_read{&pool};
+
+  // Null if the parameter has not been read.
+  Read* latest(const ParameterState* parameter) {
+    const std::uint32_t found = slot(parameter);
+    return found == none ? nullptr : &reads[found];
+  }
+  Read& add(const std::shared_ptr<ParameterState>& parameter, std::uint64_t version,
+            std::uint32_t node);
 
   bool empty() const { return reads.empty() && tensors.empty(); }
   void clear();
+
+ private:
+  // A hash table of positions in `reads`. std::unordered_map would allocate in every step.
+  std::uint32_t& slot(const ParameterState* parameter) {
+    for (std::size_t i = std::hash<const void*>{}(parameter) * 0x9e3779b97f4a7c15 >> 32;; ++i) {
+      std::uint32_t& entry = table_[i & (table_.size() - 1)];
+      if (entry == none || reads[entry].parameter.get() == parameter) return entry;
+    }
+  }
+  std::vector<std::uint32_t> table_ = std::vector<std::uint32_t>(64, none);
 };
 
 }  // namespace tapegrad

@@ -42,7 +42,7 @@ constinit const Op stop_gradient_op{"stop_gradient", Kind::layout,
 Var broadcast_to(Arg x, const Shape& shape) {
   const Shape from = x.shape();
   if (from == shape) return x;
-  if (broadcast_shapes(from, shape) != shape) {
+  if (!from.stretches_to(shape)) {
     fail_at(site_of(x), "broadcast_to: {} does not stretch to {}; only axes of size 1 can", from,
             shape);
   }
@@ -68,7 +68,7 @@ Var reduce_to(const Op& reduction, Arg x, const Shape& shape) {
 }
 
 Var sum_to(Arg x, const Shape& shape) {
-  if (const Shape from = x.shape(); broadcast_shapes(from, shape) != from) {
+  if (const Shape from = x.shape(); !shape.stretches_to(from)) {
     fail_at(site_of(x), "sum_to: {} does not sum down to {}", from, shape);
   }
   return reduce_to(sum_op, x, shape);
@@ -98,26 +98,29 @@ Var detail::record_elementwise(const Op& op, std::span<Arg> inputs) {
     const std::uint32_t index = tape.index_of(x);
     return tape.nodes[index].shape();
   };
-  Shape shape = shape_of(inputs[0]);
+  const Shape* shape = &shape_of(inputs[0]);
+  std::optional<Shape> joint;
   bool all_alike = true;
   for (const Arg& input : inputs.subspan(1)) {
     const Shape& other = shape_of(input);
-    if (other.rank() == 0 || other == shape) continue;
-    all_alike = all_alike && shape.rank() == 0;
-    const std::optional<Shape> both = shape.rank() == 0 ? other : broadcast_shapes(shape, other);
+    if (other.rank() == 0 || other == *shape) continue;
+    all_alike = all_alike && shape->rank() == 0;
+    if (shape->stretches_to(other)) shape = &other;
+    if (other.stretches_to(*shape)) continue;
+    const std::optional<Shape> both = broadcast_shapes(*shape, other);
     if (!both) {
       fail_at(site_of(input),
               "{}: shapes {} and {} do not broadcast; counted from the right, sizes must be equal "
               "or 1, so reshape or transpose one of them",
-              op.name, shape, other);
+              op.name, *shape, other);
     }
-    shape = *both;
+    shape = &joint.emplace(*both);
   }
-  for (Arg& input : inputs) {
-    if (all_alike || kernels_can_broadcast(shape_of(input), shape)) continue;
-    input = Arg(broadcast_to(input, shape), input.site);
+  for (Arg& input : inputs.first(all_alike ? 0 : inputs.size())) {
+    if (!kernels_can_broadcast(shape_of(input), *shape))
+      input = Arg(broadcast_to(input, *shape), input.site);
   }
-  return record(op, inputs, shape);
+  return record(op, inputs, *shape);
 }
 
 }  // namespace tapegrad

@@ -21,15 +21,19 @@ std::unique_ptr<Recording>& slot_inside(Recording* outer) {
   return outer ? outer->inner : outermost;
 }
 
-Node tensor_node(Recording& tape, const Op& op, std::span<const Arg> inputs, const Shape& shape,
-                 const Attributes& attributes) {
+[[gnu::always_inline]] inline Node tensor_node(Recording& tape, const Op& op,
+                                               std::span<const Arg> inputs, const Shape& shape,
+                                               const Attributes& attributes) {
   std::byte* memory = tape.arena.allocate(sizeof(Detail) + inputs.size() * sizeof(std::uint32_t));
   auto* indices = reinterpret_cast<std::uint32_t*>(memory + sizeof(Detail));
-  for (std::size_t i = 0; i < inputs.size(); ++i) indices[i] = tape.index_of(inputs[i]);
-  Node node{&op, {Node::in_detail, 0}, {}};
-  node.detail = new (memory)
-      Detail{View::of(nullptr, shape, tape.dtype), attributes, {indices, inputs.size()}};
-  return node;
+  auto* detail = reinterpret_cast<Detail*>(memory);
+  detail->value.data = nullptr;
+  detail->value.shape = shape;
+  detail->value.stride = static_cast<std::uint32_t>(row_stride(shape, tape.dtype));
+  detail->attributes = attributes;
+  detail->inputs = {indices, inputs.size()};
+  for (const Arg& input : inputs) *indices++ = tape.index_of(input);
+  return {.op = &op, .operands = {Node::in_detail, 0}, .detail = detail};
 }
 
 }  // namespace
@@ -46,7 +50,10 @@ Tape::Tape(Dtype dtype) {
   recording_ = &tape;
 }
 
-Tape::Tape(Dtype dtype, ShapesOnly) : Tape(dtype) { recording_->shapes_only = true; }
+Tape::Tape(Dtype dtype, ShapesOnly) : Tape(dtype) {
+  recording_->shapes_only = true;
+  if (!Observer::any()) recording_->plain_serial = recording_->serial;
+}
 
 Tape::~Tape() {
   constexpr std::size_t most_kept = std::size_t{256} << 20;
@@ -63,14 +70,13 @@ Tape::~Tape() {
 Var record(const Op& op, std::span<const Arg> inputs, const Shape& shape,
            const Attributes& attributes) {
   Recording& tape = current_tape();
-  Node node{&op, {Node::no_input, Node::no_input}, {}};
-  if (op.kind == Kind::elementwise && shape.rank() == 0 && inputs.size() <= 2) {
-    for (std::size_t i = 0; i < inputs.size(); ++i) node.operands[i] = tape.index_of(inputs[i]);
-  } else {
-    node = tensor_node(tape, op, inputs, shape, attributes);
-  }
-  if (!tape.shapes_only) evaluate(tape, node);
-  const Var result = tape.append(node);
+  const auto operand = [&](std::size_t i) {
+    return i < inputs.size() ? tape.index_of(inputs[i]) : Node::no_input;
+  };
+  const bool is_small = shape.rank() == 0 && op.kind == Kind::elementwise && inputs.size() <= 2;
+  const Node node = is_small ? Node{&op, {operand(0), operand(1)}, {}}
+                             : tensor_node(tape, op, inputs, shape, attributes);
+  const Var result = tape.append(tape.shapes_only ? node : evaluate(tape, node));
   if (Observer::any()) Observer::announce(result, inputs.empty() ? Site{} : site_of(inputs[0]));
   return result;
 }

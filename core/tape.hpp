@@ -44,6 +44,18 @@ struct Node {
     if (!is_small()) return detail->inputs;
     return {operands.data(), std::size_t{operands[0] != no_input} + (operands[1] != no_input)};
   }
+  // Calls visit(position, input). The tape may grow, and move this node, meanwhile.
+  template <class Visit>
+  [[gnu::always_inline]] void for_each_input(Visit visit) const {
+    const auto [first, second] = operands;
+    if (first == in_detail) {
+      const std::span<const std::uint32_t> all = detail->inputs;
+      for (std::size_t i = 0; i < all.size(); ++i) visit(i, all[i]);
+    } else if (first != no_input) {
+      visit(0, first);
+      if (second != no_input) visit(1, second);
+    }
+  }
   View value() { return is_small() ? View{reinterpret_cast<std::byte*>(&number)} : detail->value; }
 
   static constexpr Shape scalar_shape{};
@@ -69,9 +81,8 @@ struct Recording {
   std::unique_ptr<Recording> inner;
 
   Var at(std::uint32_t index) const { return {serial, index}; }
-  Var append(const Node& node) {
-    nodes.push_back(node);
-    return at(static_cast<std::uint32_t>(nodes.size() - 1));
+  [[gnu::always_inline]] Var append(const Node& node) {
+    return at(static_cast<std::uint32_t>(nodes.push_back(node)));
   }
   // The position of x, which must be on this tape.
   std::uint32_t index_of(const Arg& x) { return x.serial() == serial ? x.index() : adopt(x); }
@@ -109,11 +120,13 @@ class Tape {
   Recording* recording_;
 };
 
+inline constexpr Attributes no_attributes{};
+
 // Appends one node and computes its value. Every op ends here.
 Var record(const Op& op, std::span<const Arg> inputs, const Shape& shape,
-           const Attributes& attributes = {});
+           const Attributes& attributes = no_attributes);
 inline Var record(const Op& op, std::initializer_list<Arg> inputs, const Shape& shape,
-                  const Attributes& attributes = {}) {
+                  const Attributes& attributes = no_attributes) {
   return record(op, std::span(inputs), shape, attributes);
 }
 

@@ -6,16 +6,19 @@
 namespace tapegrad {
 namespace {
 
-Recording& tape_of(Var x) {
-  Recording* tape = detail::innermost;
-  if (tape && tape->serial == x.serial()) return *tape;
-  tape = detail::live_tape(x.serial());
+[[gnu::noinline]] Recording& outer_tape_of(Var x) {
+  Recording* tape = detail::live_tape(x.serial());
   if (!tape) {
     fail(
         "this Var is stale: its tape has ended or belongs to another thread; keep its value(), "
         "or use a tg::Parameter, which outlives tapes");
   }
   return *tape;
+}
+
+Recording& tape_of(Var x) {
+  Recording* tape = detail::innermost;
+  return tape && tape->serial == x.serial() ? *tape : outer_tape_of(x);
 }
 
 Node& node_of(Var x) { return tape_of(x).nodes[x.index()]; }
@@ -65,15 +68,16 @@ Tensor Var::value() const {
         "a Var has no value while a compiled function is being recorded: choose between branches "
         "with where(condition, a, b), and return the values that you want to read");
   }
-  return to_tensor(tape.nodes[index_].value(), tape.dtype);
+  return to_tensor(tape.nodes[index()].value(), tape.dtype);
 }
 
 double Var::item() const {
+  const auto through_tensor = [](Var x) __attribute__((noinline)) { return x.value().item(); };
   const Recording* tape = detail::innermost;
-  if (tape && tape->plain_serial == serial_ && !tape->shapes_only) {
-    if (const Node& node = tape->nodes[index_]; node.is_small()) return node.number;
+  if (tape && tape->plain_serial == serial() && !tape->shapes_only) {
+    if (const Node& node = tape->nodes[index()]; node.is_small()) return node.number;
   }
-  return value().item();
+  return through_tensor(*this);
 }
 
 Var Var::named(std::string_view name) const {
@@ -88,7 +92,7 @@ std::size_t Var::input_count() const { return node_of(*this).inputs().size(); }
 Var Var::input(std::size_t position) const {
   const auto inputs = node_of(*this).inputs();
   if (position >= inputs.size()) fail("{} has no input {}", op().name, position);
-  return {serial_, inputs[position]};
+  return {serial(), inputs[position]};
 }
 
 Attributes Var::attributes() const {

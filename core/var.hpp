@@ -26,7 +26,8 @@ class Var {
   Var() = default;  // zero, like double{}; it joins a tape when it is used
   Var(double constant);
   Var(const Tensor& constant);
-  constexpr Var(std::uint32_t serial, std::uint32_t index) : serial_(serial), index_(index) {}
+  constexpr Var(std::uint32_t serial, std::uint32_t index)
+      : handle_(std::uint64_t{serial} << 32 | index) {}
 
   Shape shape() const;
   std::size_t size() const { return shape().size(); }
@@ -43,13 +44,12 @@ class Var {
   Var input(std::size_t position) const;
   Attributes attributes() const;
 
-  std::uint32_t serial() const { return serial_; }
-  std::uint32_t index() const { return index_; }
-  bool is_recorded() const { return serial_ != 0; }
+  std::uint32_t serial() const { return static_cast<std::uint32_t>(handle_ >> 32); }
+  std::uint32_t index() const { return static_cast<std::uint32_t>(handle_); }
+  bool is_recorded() const { return handle_ != 0; }
 
  private:
-  std::uint32_t serial_ = 0;
-  std::uint32_t index_ = 0;
+  std::uint64_t handle_ = 0;
 };
 
 // The parameter type of ops: anything that converts to a Var, and the line of the call.

@@ -17,7 +17,7 @@ std::unique_ptr<tg::Module> network(const tg::Design::Blueprint& plan) {
 void adapt(tg::Recipe& r, const tg::Dataset& data) {
   const auto rows = static_cast<double>(data.x.shape()[0]);
   r.lr_half = std::round(std::clamp(12'000 / rows, 8.0, 120.0));
-  if (r.optimizer == "adamw") r.weight_decay = 0.2 * std::min(1.0, 1000 / rows);
+  if (r.optimizer == "adamw") r.weight_decay = std::round(std::min(2e3, 2e6 / rows)) / 1e4;
   if (rows < 1000) {
     r.batch = 16;
     r.epochs = static_cast<std::size_t>(10 * r.lr_half / 3);

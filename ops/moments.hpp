@@ -10,34 +10,51 @@ namespace tapegrad {
 struct Decay {
   static constexpr auto name = "decay";
   template <class V>
-  static V value(V keep, V old, V gain, V sample) {
+  static V value(V old, V sample, V keep, V gain) {
     const V next = fma(keep, old, gain * sample);
     return where(abs(next) < V::smallest_normal, 0, next);
   }
-  static Var vjp(int wrt, Var g, Var /*y*/, Var keep, Var old, Var gain, Var sample) {
-    return g * std::array{old, keep, sample, gain}[static_cast<std::size_t>(wrt)];
+  static Var vjp(int wrt, Var g, Var /*y*/, Var old, Var sample, Var keep, Var gain) {
+    return g * std::array{keep, gain, old, sample}[static_cast<std::size_t>(wrt)];
   }
 };
 TAPEGRAD_BUILT_IN(Decay, Arg, Arg, Arg, Arg);
-inline Var decay(Arg keep, Arg old, Arg gain, Arg sample) {
-  return elementwise<Decay>(keep, old, gain, sample);
+inline Var decay(Arg old, Arg sample, Arg keep, Arg gain) {
+  return elementwise<Decay>(old, sample, keep, gain);
 }
 
-// x / (sqrt(mean_square) + eps).
-struct OverRms {
-  static constexpr auto name = "over_rms";
+// The same for the square of the sample.
+struct DecaySquared {
+  static constexpr auto name = "decay_squared";
   template <class V>
-  static V value(V x, V mean_square, V eps) {
-    return x / (sqrt(mean_square) + eps);
+  static V value(V old, V sample, V keep, V gain) {
+    return Decay::value(old, sample * sample, keep, gain);
   }
-  static Var vjp(int wrt, Var g, Var y, Var /*x*/, Var mean_square, Var eps) {
-    const Var root = sqrt(mean_square), for_x = g / (root + eps);
-    return wrt == 0 ? for_x : wrt == 1 ? -for_x * y / (2 * root) : -for_x * y;
+  static Var vjp(int wrt, Var g, Var y, Var old, Var sample, Var keep, Var gain) {
+    return Decay::vjp(wrt, wrt == 1 ? g * (2 * sample) : g, y, old, square(sample), keep, gain);
   }
 };
-TAPEGRAD_BUILT_IN(OverRms, Arg, Arg, Arg);
-inline Var over_rms(Arg x, Arg mean_square, Arg eps) {
-  return elementwise<OverRms>(x, mean_square, eps);
+TAPEGRAD_BUILT_IN(DecaySquared, Arg, Arg, Arg, Arg);
+inline Var decay_squared(Arg old, Arg sample, Arg keep, Arg gain) {
+  return elementwise<DecaySquared>(old, sample, keep, gain);
+}
+
+// keep * w + rate * x / (sqrt(v) + eps), where v is a mean of squares.
+struct RmsStep {
+  static constexpr auto name = "rms_step";
+  template <class V>
+  static V value(V w, V x, V v, V keep, V rate, V eps) {
+    return fma(rate, x / (sqrt(v) + eps), keep * w);
+  }
+  static Var vjp(int wrt, Var g, Var /*y*/, Var w, Var x, Var v, Var keep, Var rate, Var eps) {
+    const Var root = sqrt(v), below = root + eps, for_eps = -rate * x / square(below);
+    return g * std::array{keep, rate / below, for_eps / (2 * root), w, x / below, for_eps}
+                   [static_cast<std::size_t>(wrt)];
+  }
+};
+TAPEGRAD_BUILT_IN(RmsStep, Arg, Arg, Arg, Arg, Arg, Arg);
+inline Var rms_step(Arg w, Arg x, Arg v, Arg keep, Arg rate, Arg eps) {
+  return elementwise<RmsStep>(w, x, v, keep, rate, eps);
 }
 
 }  // namespace tapegrad

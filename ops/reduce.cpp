@@ -33,8 +33,8 @@ struct Reduced {
   }
   // Leading axes can be dropped by the reduction itself.
   Var by(const Op& op, Var x) const {
-    return broadcast_shapes(result, kept) == kept ? reduce_to(op, x, result)
-                                                  : reshape(reduce_to(op, x, kept), result);
+    return result.stretches_to(kept) ? reduce_to(op, x, result)
+                                     : reshape(reduce_to(op, x, kept), result);
   }
 };
 

@@ -47,16 +47,17 @@ class Adam : public Optimizer {
   }
 
   Var update(std::size_t i, Var w, Var g) override {
-    const double shrink = options_.weight_decay.value_or(decoupled_ ? 0.01 : 0);
-    if (shrink != 0 && decoupled_) w *= 1 - lr * shrink;
-    if (shrink != 0 && !decoupled_) g = fma(shrink, w, g);
-    const Var m = decay(options_.beta1, mean_[i], 1 - options_.beta1, g);
-    const Var v = decay(options_.beta2, mean_square_[i], 1 - options_.beta2, square(g));
+    if (!decoupled_ && weight_decay() != 0) g = fma(weight_decay(), w, g);
+    const Var m = decay(mean_[i], g, options_.beta1, 1 - options_.beta1);
+    const Var v = decay_squared(mean_square_[i], g, options_.beta2, 1 - options_.beta2);
     mean_[i].assign(m);
     mean_square_[i].assign(v);
-    const auto [rate, eps] = missed_[i].value().item() == 0 ? corrected_ : corrected(steps_.count() - missed_[i]);
-    return fma(rate, over_rms(m, v, eps), w);
+    const auto [rate, eps] =
+        missed_[i].item() == 0 ? corrected_ : corrected(steps_.count() - missed_[i]);
+    return rms_step(w, m, v, decoupled_ ? 1 - lr * weight_decay() : 1, rate, eps);
   }
+
+  double weight_decay() const { return options_.weight_decay.value_or(decoupled_ ? 0.01 : 0); }
 
   AdamOptions options_;
   bool decoupled_;

@@ -23,9 +23,9 @@ class Rmsprop : public Optimizer {
  private:
   Var update(std::size_t i, Var w, Var g) override {
     if (options_.weight_decay != 0) g = fma(options_.weight_decay, w, g);
-    const Var v = decay(options_.alpha, mean_square_[i], 1 - options_.alpha, square(g));
+    const Var v = decay_squared(mean_square_[i], g, options_.alpha, 1 - options_.alpha);
     mean_square_[i].assign(v);
-    return fma(-lr, over_rms(g, v, options_.eps), w);
+    return rms_step(w, g, v, 1, -lr, options_.eps);
   }
 
   RmspropOptions options_;

@@ -26,7 +26,7 @@ class Sgd : public Optimizer {
   Var update(std::size_t i, Var w, Var g) override {
     if (options_.weight_decay != 0) g = fma(options_.weight_decay, w, g);
     if (options_.momentum != 0) {
-      const Var v = decay(options_.momentum, velocity_[i], 1, g);
+      const Var v = decay(velocity_[i], g, options_.momentum, 1);
       velocity_[i].assign(v);
       g = options_.nesterov ? fma(options_.momentum, v, g) : v;
     }

@@ -54,7 +54,7 @@ Var call_and_restore(const VarsFunction& f, const std::vector<Var>& inputs) {
     ~Restore() {
       for (const Sources::Read& read : tape.sources.reads) {
         ParameterState& state = *read.parameter;
-        if (read.earlier || state.version == read.version) continue;
+        if (read.earlier != Sources::none || state.version == read.version) continue;
         copy_values(state.view, state.dtype, tape.nodes[read.node].value(), f64);
         ++state.version;
       }

@@ -34,8 +34,11 @@ struct Kernels {
 
   // Elementwise ops only. `scalars` computes single numbers: each takes a pointer to the result
   // and one to each input from `operands`. `code` writes the formula in C.
-  void (*scalars)(std::byte* const* operands, std::size_t count, Dtype) = nullptr;
+  using Scalars = void (*)(std::byte* const* operands, std::size_t count);
+  Scalars scalars_f32 = nullptr, scalars_f64 = nullptr;
   Code (*code)(std::span<const Code> inputs) = nullptr;
+
+  Scalars scalars(Dtype dtype) const { return dtype == f32 ? scalars_f32 : scalars_f64; }
 };
 
 inline constexpr Kernels pass_through{

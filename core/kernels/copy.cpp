@@ -26,6 +26,12 @@ void for_each_row(const Shape& shape, const Strides& a, const Strides& b, const 
 template <class T>
 void copy_strided(const Shape& shape, T* to, const Strides& to_strides, const T* from,
                   const Strides& from_strides) {
+  if (shape.cols() == 1 && shape.rank() > 1) {  // run the inner loop along the axis before
+    const auto drop_last = [](const Strides& s) { return Strides{0, s[0], s[1], s[2]}; };
+    Shape shorter;
+    for (std::size_t axis = 0; axis + 1 < shape.rank(); ++axis) shorter.push_back(shape[axis]);
+    return copy_strided(shorter, to, drop_last(to_strides), from, drop_last(from_strides));
+  }
   const std::size_t cols = shape.cols(), to_step = to_strides[3], from_step = from_strides[3];
   for_each_row(shape, to_strides, from_strides, {}, [&](std::size_t a, std::size_t b, std::size_t) {
     if (from_step == 0) {

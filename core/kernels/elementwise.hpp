@@ -28,17 +28,17 @@ template <class F, std::size_t... I>
 struct ElementwiseKernels<F, std::index_sequence<I...>> {
   static constexpr std::size_t inputs = sizeof...(I);
 
-  // Every input lies like the result, except input `Single`, which is one number.
-  template <class T, std::size_t Single>
+  // The inputs whose bits are set in `Singles` are one number; the others lie like the result.
+  template <class T, unsigned Singles>
   [[gnu::flatten]] static void flat(const Call& call) {
     using P = Pack<T>;
     const T* const in[] = {call.in[I].as<T>()...};
+    const P single[] = {(Singles >> I & 1 ? P(*in[I]) : P())...};
     T* const out = call.out.as<T>();
-    const P single = Single < inputs ? P(*in[Single % inputs]) : P();
     const std::size_t size = call.cols;
     std::size_t j = 0;
     do {
-      P(F::value((I == Single ? single : P::load(in[I] + j))...)).store(out + j);
+      P(F::value((Singles >> I & 1 ? single[I] : P::load(in[I] + j))...)).store(out + j);
     } while ((j += P::lanes) < size);
   }
 
@@ -62,18 +62,22 @@ struct ElementwiseKernels<F, std::index_sequence<I...>> {
   template <class T>
   static void prepare_as(Call& call) {
     const Shape& shape = call.out.shape;
-    const std::size_t singles = (std::size_t{call.in[I].shape.size() == 1} + ...);
-    const std::size_t whole = (std::size_t{call.in[I].shape.size() == shape.size()} + ...);
-    const bool is_flat = whole == inputs || whole + singles == inputs;
+    const std::size_t size = shape.size();
+    const unsigned singles = ((unsigned{call.in[I].shape.size() != size} << I) | ...);
+    const bool is_flat = ((call.in[I].shape.size() == size || call.in[I].shape.size() == 1) && ...);
     call.rows = is_flat ? 1 : shape.rows();
     call.cols = is_flat ? (shape.rows() - 1) * call.out.stride + shape.cols() : shape.cols();
-    call.kernel = flat<T, inputs>;
+    call.kernel = flat<T, 0>;
     if constexpr (inputs > 1) {
-      if (whole == inputs) return;
+      if (singles == 0) return;
       call.kernel = by_rows<T>;
-      if (is_flat && singles == 1) {
-        ((call.kernel = call.in[I].shape.size() == 1 ? flat<T, I> : call.kernel), ...);
-      }
+      // Worth a kernel of their own: single numbers as the last inputs, or one among a few.
+      const auto offer = [&]<unsigned Singles>() {
+        if (is_flat && singles == Singles) call.kernel = flat<T, Singles>;
+      };
+      constexpr unsigned all = (1U << inputs) - 1;
+      (offer.template operator()<I == 0 ? 0 : (all >> I << I)>(), ...);
+      if constexpr (inputs <= 3) (offer.template operator()<1U << I>(), ...);
     }
   }
 
@@ -82,16 +86,12 @@ struct ElementwiseKernels<F, std::index_sequence<I...>> {
   }
 
   template <class T>
-  static void scalars_as(std::byte* const* operands, std::size_t count) {
+  static void scalars(std::byte* const* operands, std::size_t count) {
     do {
       *reinterpret_cast<T*>(operands[0]) =
           scalar_value<F>(*reinterpret_cast<T*>(operands[I + 1])...);
       operands += inputs + 1;
     } while (--count > 0);
-  }
-
-  static void scalars(std::byte* const* operands, std::size_t count, Dtype dtype) {
-    dtype == f32 ? scalars_as<float>(operands, count) : scalars_as<double>(operands, count);
   }
 
   static Code code(std::span<const Code> in) { return F::value(in[I]...); }
@@ -101,7 +101,10 @@ template <class F, std::size_t Inputs>
 constexpr Kernels elementwise_kernels() {
   static_assert(Inputs >= 1 && Inputs <= max_elementwise_inputs);
   using K = ElementwiseKernels<F, std::make_index_sequence<Inputs>>;
-  Kernels kernels{.prepare = K::prepare, .scalars = K::scalars, .code = K::code};
+  Kernels kernels{.prepare = K::prepare,
+                  .scalars_f32 = K::template scalars<float>,
+                  .scalars_f64 = K::template scalars<double>,
+                  .code = K::code};
   if constexpr (requires { F::algebra; }) kernels.algebra = F::algebra;
   return kernels;
 }

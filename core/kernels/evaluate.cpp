@@ -4,7 +4,9 @@
 
 namespace tapegrad {
 
-void evaluate(Recording& tape, Node& node) {
+namespace {
+
+void compute(Recording& tape, Node& node) {
   const Op& op = *node.op;
   const auto inputs = node.inputs();
   const Shape& shape = node.shape();
@@ -29,7 +31,7 @@ void evaluate(Recording& tape, Node& node) {
     std::array<std::byte*, max_elementwise_inputs + 1> operands{node.value().data};
     for (std::size_t i = 0; i < inputs.size(); ++i)
       operands[i + 1] = tape.nodes[inputs[i]].value().data;
-    op.kernels.scalars(operands.data(), 1, tape.dtype);
+    op.kernels.scalars(tape.dtype)(operands.data(), 1);
     return;
   }
 
@@ -40,6 +42,13 @@ void evaluate(Recording& tape, Node& node) {
   if (op.kind == Kind::matmul) return multiply_on_all_cores(call, tape.dtype);
   op.kernels.prepare(call, tape.dtype);
   call();
+}
+
+}  // namespace
+
+Node evaluate(Recording& tape, Node node) {
+  compute(tape, node);
+  return node;
 }
 
 }  // namespace tapegrad

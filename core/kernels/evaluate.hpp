@@ -4,7 +4,7 @@
 
 namespace tapegrad {
 
-// Computes the value of a node that is about to join the tape.
-void evaluate(Recording& tape, Node& node);
+// Gives a node that is about to join the tape its value.
+Node evaluate(Recording& tape, Node node);
 
 }  // namespace tapegrad

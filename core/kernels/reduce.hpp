@@ -3,6 +3,7 @@
 #pragma once
 
 #include <limits>
+#include <utility>
 
 #include <tapegrad/core/kernels/call.hpp>
 #include <tapegrad/core/kernels/vector_maths.hpp>
@@ -21,7 +22,7 @@ struct Summing {
 
 // Combines term(i) for i from `first` to `last`.
 template <class R, class P, class Term>
-P fold_long(std::size_t first, std::size_t last, const Term& term) {
+HWY_NOINLINE P fold_long(std::size_t first, std::size_t last, const Term& term) {
   if (last - first > 32) {
     const std::size_t middle = first + round_up((last - first) / 2, 4);
     return R::combine(fold_long<R, P>(first, middle, term), fold_long<R, P>(middle, last, term));
@@ -39,7 +40,7 @@ P fold_long(std::size_t first, std::size_t last, const Term& term) {
 
 template <class R, class P, class Term>
 HWY_INLINE P fold(std::size_t count, const Term& term) {
-  return count == 1 ? term(0) : fold_long<R, P>(0, count, term);
+  return count == 1 ? term(0) : fold_long<R, P>(0, count, Term(term));
 }
 
 template <class R, class T, std::size_t N>
@@ -62,13 +63,28 @@ HWY_INLINE T fold_block(std::size_t rows, std::size_t cols, std::size_t stride, 
   using P = Pack<T>;
   const std::size_t whole = (cols - 1) / P::lanes;  // vectors before the last, which is masked
   const auto tail = P::first_lanes(cols - whole * P::lanes);
-  const auto row = [&](std::size_t i) {
+  const auto row = [=](std::size_t i) {
     const P last = where(tail, load(i * stride + whole * P::lanes), R::neutral);
     if (whole == 0) return last;
-    const auto vector = [&](std::size_t j) { return load(i * stride + j * P::lanes); };
+    const auto vector = [=](std::size_t j) { return load(i * stride + j * P::lanes); };
     return R::combine(fold<R, P>(whole, vector), last);
   };
   return fold_lanes<R>(fold<R, P>(rows, row));
+}
+
+// The same for one row of at most one vector.
+template <class R, class P>
+HWY_INLINE auto fold_short(P row, std::size_t cols) {
+  return fold_lanes<R>(where(P::first_lanes(cols), row, R::neutral));
+}
+
+template <class R, class T>
+void reduce_short_rows(const Call& call) {
+  const T* in = call.in[0].as<T>();
+  const std::size_t cols = call.cols, stride = call.in[0].stride;
+  for (T& result : std::span(call.out.as<T>(), call.rows)) {
+    result = fold_short<R>(Pack<T>::load(std::exchange(in, in + stride)), cols);
+  }
 }
 
 // The reduced axes include the last: each result comes from call.depth rows of call.cols.
@@ -118,7 +134,9 @@ void prepare_reduction_as(Call& call) {
     call.rows = call.out.shape.size();
     call.cols = from.stride == 1 ? count : from.shape.cols();
     call.depth = count / call.cols;
-    call.kernel = reduce_across<R, T>;
+    const bool is_short =
+        call.depth == 1 && call.cols <= Pack<T>::lanes && from.stride > 1 && call.out.stride == 1;
+    call.kernel = is_short ? reduce_short_rows<R, T> : reduce_across<R, T>;
   } else {
     call.rows = call.out.shape.rows() * call.out.stride / inner;
     call.cols = inner;
@@ -147,6 +165,11 @@ void prepare_total(Call& call, Dtype dtype) {
       const T total =
           c.cols == 0 ? 0 : fold_block<Summing, T>(c.rows, c.cols, c.in[0].stride, term);
       *c.out.as<T>() = total * static_cast<T>(c.attributes.scale);
+    };
+    if (call.rows != 1 || call.cols > Pack<T>::lanes) return;
+    call.kernel = [](const Call& c) {
+      const auto terms = F::value(Pack<T>::load(c.in[0].as<T>()), Pack<T>::load(c.in[1].as<T>()));
+      *c.out.as<T>() = fold_short<Summing>(terms, c.cols) * static_cast<T>(c.attributes.scale);
     };
   });
 }

@@ -79,11 +79,12 @@ class Plan::Builder {
         continue;
       }
       if (!run) {
-        run = &plan_.scalar_runs_.emplace_back(ScalarRun{graph_.dtype});
+        run = &plan_.scalar_runs_.emplace_back();
         program.calls.push_back(call_of(*run));
       }
-      if (run->batches.empty() || run->batches.back().kernel != value.op->kernels.scalars) {
-        run->batches.push_back({value.op->kernels.scalars, run->operands.size(), 0});
+      const Kernels::Scalars kernel = value.op->kernels.scalars(graph_.dtype);
+      if (run->batches.empty() || run->batches.back().kernel != kernel) {
+        run->batches.push_back({kernel, run->operands.size(), 0});
       }
       ++run->batches.back().count;
       run->operands.push_back(address(value));

@@ -33,7 +33,9 @@ class PlanCache {
     Plan& plan = *plans_.front();
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const Argument& argument = arguments[i];
-      if (argument.shape() != layouts_[i].shape || argument.tensor->dtype() != layouts_[i].dtype)
+      const Shape& shape = layouts_[i].shape;
+      if ((argument.rows ? argument.shape() != shape : argument.tensor->shape() != shape) ||
+          argument.tensor->dtype() != layouts_[i].dtype)
         return nullptr;
       plan.argument(i) = {argument.tensor->data(), argument.rows};
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <boost/container/small_vector.hpp>
-#include <boost/graph/adjacency_list.hpp>
+#include <boost/graph/compressed_sparse_row_graph.hpp>
 #include <boost/range/iterator_range.hpp>
 
 #include <tapegrad/core/parameter.hpp>
@@ -39,7 +39,7 @@ struct Value {
   const Op* op = nullptr;
   Shape shape{};
   Attributes attributes{};
-  boost::container::small_vector<Operand, 3> inputs{};
+  boost::container::small_vector<Operand, 2> inputs{};
   std::uint32_t node = 0;          // on the tape
   ParameterState* home = nullptr;  // set for a parameter, and for what overwrites one
 
@@ -55,7 +55,9 @@ struct Value {
 };
 
 // An edge from a to b says that a runs before b.
-using Dag = boost::adjacency_list<boost::vecS, boost::vecS, boost::bidirectionalS, Value>;
+using Dag = boost::compressed_sparse_row_graph<boost::directedS, boost::no_property,
+                                               boost::no_property, boost::no_property, Id, Id>;
+using Edges = std::vector<std::pair<Id, Id>>;
 
 // Values that run together: once, or tile by tile.
 struct Block {
@@ -72,18 +74,22 @@ struct Graph {
   };
 
   Dtype dtype = f64;
-  Dag dag{};
+  std::vector<Value> values{};
+  Dag dag{}, reversed{};
   std::vector<Operand> results{};
   std::vector<Update> updates{};
   std::vector<Block> blocks{};  // the first holds the constants
   std::size_t main_bytes = 0;
 
-  Id size() const { return static_cast<Id>(num_vertices(dag)); }
-  Value& operator[](std::size_t id) { return dag[id]; }
-  const Value& operator[](std::size_t id) const { return dag[id]; }
-  auto before(Id id) const { return boost::make_iterator_range(inv_adjacent_vertices(id, dag)); }
-  auto after(Id id) const { return boost::make_iterator_range(adjacent_vertices(id, dag)); }
+  Id size() const { return static_cast<Id>(values.size()); }
+  Value& operator[](std::size_t id) { return values[id]; }
+  const Value& operator[](std::size_t id) const { return values[id]; }
   Operand add(Value value);
+
+  // Builds the edges: from each input to its user, and those given.
+  void connect(Edges edges = {});
+  auto before(Id id) const { return boost::make_iterator_range(adjacent_vertices(id, reversed)); }
+  auto after(Id id) const { return boost::make_iterator_range(adjacent_vertices(id, dag)); }
   // Marks the values that are needed after the plan has run.
   std::vector<bool> kept() const;
 };

@@ -1,3 +1,4 @@
+#include <memory_resource>
 #include <unordered_set>
 
 #include <boost/container_hash/hash.hpp>
@@ -10,7 +11,7 @@ namespace {
 class Importer {
  public:
   Importer(Graph& graph, const Recording& tape)
-      : graph_(graph), tape_(tape), known_(tape.nodes.size(), Hash{graph}, Equal{graph}) {
+      : graph_(graph), tape_(tape), known_(tape.nodes.size(), Hash{graph}, Equal{graph}, &memory_) {
     for (std::uint32_t i = 0; i < tape.nodes.size(); ++i) operands_.push_back(translate(i));
   }
 
@@ -61,8 +62,9 @@ class Importer {
     if (node.op == &literal_op) value.attributes.scale = node.number;
     if (const std::optional<Operand> same = without_work(value)) return *same;
 
-    // A duplicate stays behind as dead code.
-    return {*known_.insert(graph_.add(value).value).first, value.shape};
+    const auto [known, is_new] = known_.insert(graph_.add(value).value);
+    if (!is_new) graph_.values.pop_back();
+    return {*known, value.shape};
   }
 
   // The value that the operand is all of, if `accept` takes its op.
@@ -126,25 +128,28 @@ class Importer {
   Graph& graph_;
   const Recording& tape_;
   std::vector<Operand> operands_;  // for each node of the tape
-  std::unordered_set<Id, Hash, Equal> known_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_set<Id, Hash, Equal> known_;
 };
 
 }  // namespace
 
 void import_tape(Graph& graph, const Recording& tape, std::span<const Var> results) {
   graph.dtype = tape.dtype;
-  graph.dag.m_vertices.reserve(tape.nodes.size() + results.size() + 3 * tape.sources.reads.size());
+  graph.values.reserve(tape.nodes.size() + results.size() + 3 * tape.sources.reads.size());
   Importer importer(graph, tape);
   for (const Var result : results) graph.results.push_back(importer.lasting(result.index()));
   for (const Sources::Read& read : tape.sources.reads) {
-    if (!read.assigned) continue;
-    const Graph::Update update{read.parameter.get(), importer.lasting(*read.assigned)};
+    if (read.assigned == Sources::none) continue;
+    const Graph::Update update{read.parameter.get(), importer.lasting(read.assigned)};
     const auto earlier =
-        read.earlier ? std::ranges::find(graph.updates, update.parameter, &Graph::Update::parameter)
-                     : graph.updates.end();
+        read.earlier != Sources::none
+            ? std::ranges::find(graph.updates, update.parameter, &Graph::Update::parameter)
+            : graph.updates.end();
     if (earlier != graph.updates.end()) graph.updates.erase(earlier);
     graph.updates.push_back(update);
   }
+  graph.connect();
 }
 
 }  // namespace tapegrad::plan

@@ -1,5 +1,6 @@
 // Gives each value memory from its step to its last use, after which the next value takes it over.
 #include <bit>
+#include <unordered_map>
 #include <unordered_set>
 
 #include <tapegrad/core/plan/graph.hpp>
@@ -29,7 +30,9 @@ class Pool {
 // that all tiles share. Only shapes count here, so that results never depend on the thread count.
 void choose_tiles(const Graph& graph, Block& loop) {
   constexpr std::size_t cache_bytes = 32 << 10, row_unit = 16, most_chunks = 16;
-  constexpr std::size_t chunk_cycles = 12'000;  // less is not worth handing to a thread
+  // Less than the first is not worth a second thread. Each further chunk has sums and tile memory
+  // of its own to bring into the cache, so it needs more.
+  constexpr std::size_t shared_from_cycles = 24'000, chunk_cycles = 80'000;
   std::size_t per_row = loop.tile_row_bytes, shared = 2 * loop.sums_bytes, cycles = 0,
               fewest = row_unit;
   std::unordered_set<Id> counted;
@@ -51,7 +54,9 @@ void choose_tiles(const Graph& graph, Block& loop) {
   const auto divide_up = [](std::size_t a, std::size_t b) { return (a + b - 1) / b; };
   const std::size_t rows =
       std::max(fewest, std::max(cache_bytes, shared) / std::max<std::size_t>(per_row, 1));
-  const std::size_t worthwhile = std::clamp<std::size_t>(cycles / chunk_cycles, 1, most_chunks);
+  const std::size_t worthwhile =
+      cycles < shared_from_cycles ? 1
+                                  : std::clamp<std::size_t>(cycles / chunk_cycles, 2, most_chunks);
   const std::size_t fitting =
       std::max(divide_up(loop.extent, rows), std::min<std::size_t>(worthwhile, 2));
   loop.chunks = std::bit_floor(std::min(worthwhile, fitting));

@@ -36,15 +36,15 @@ struct Program {
 // Consecutive ops on single numbers. Each batch is one op, many times over.
 struct ScalarRun {
   struct Batch {
-    decltype(Kernels::scalars) kernel;
+    Kernels::Scalars kernel;
     std::size_t first, count;
   };
-  Dtype dtype = f64;
   std::vector<Batch> batches{};
   std::vector<std::byte*> operands{};
 
   void run() const {
-    for (const Batch& batch : batches) batch.kernel(&operands[batch.first], batch.count, dtype);
+    std::byte* const* const all = operands.data();
+    for (const Batch& batch : batches) batch.kernel(all + batch.first, batch.count);
   }
 };
 

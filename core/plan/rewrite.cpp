@@ -1,6 +1,7 @@
 // The passes that change which values exist.
+#include <unordered_map>
+
 #include <boost/graph/breadth_first_search.hpp>
-#include <boost/graph/reverse_graph.hpp>
 
 #include <tapegrad/core/plan/graph.hpp>
 
@@ -9,10 +10,17 @@ namespace tapegrad::plan {
 constinit const Op copy_op{"copy", Kind::layout, nullptr, {}};
 
 Operand Graph::add(Value value) {
-  const auto id = static_cast<Id>(add_vertex(dag));
-  for (const Operand& input : value.inputs) add_edge(input.value, id, dag);
-  dag[id] = std::move(value);
-  return {id, dag[id].shape};
+  values.push_back(std::move(value));
+  return {size() - 1, values.back().shape};
+}
+
+void Graph::connect(Edges edges) {
+  for (Id id = 0; id < size(); ++id) {
+    for (const Operand& input : values[id].inputs) edges.emplace_back(input.value, id);
+  }
+  dag = Dag(boost::edges_are_unsorted_multi_pass, edges.begin(), edges.end(), size());
+  for (auto& [from, to] : edges) std::swap(from, to);
+  reversed = Dag(boost::edges_are_unsorted_multi_pass, edges.begin(), edges.end(), size());
 }
 
 std::vector<bool> Graph::kept() const {
@@ -25,32 +33,31 @@ std::vector<bool> Graph::kept() const {
 void remove_dead_code(Graph& graph) {
   std::vector<boost::default_color_type> colours(graph.size(), boost::white_color);
   const std::vector<bool> kept = graph.kept();
-  std::vector<Dag::vertex_descriptor> roots;
+  std::vector<Id> roots;
   for (Id id = 0; id < graph.size(); ++id) {
     if (kept[id]) roots.push_back(id);
   }
-  boost::queue<Dag::vertex_descriptor> queue;
-  breadth_first_visit(boost::make_reverse_graph(graph.dag), roots.begin(), roots.end(), queue,
+  boost::queue<Id> queue;
+  breadth_first_visit(graph.reversed, roots.begin(), roots.end(), queue,
                       boost::default_bfs_visitor(), colours.data());
 
-  std::vector<Value> live;
-  live.reserve(graph.size());
   std::vector<Id> new_id(graph.size());
+  Id live = 0;
   for (Id id = 0; id < graph.size(); ++id) {
     if (colours[id] == boost::white_color) continue;
-    new_id[id] = static_cast<Id>(live.size());
-    live.push_back(std::move(graph[id]));
+    for (Operand& input : graph[id].inputs) input.value = new_id[input.value];
+    if (live != id) graph[live] = std::move(graph[id]);
+    new_id[id] = live++;
   }
-  graph.dag.clear();
-  for (Value& value : live) {
-    for (Operand& input : value.inputs) input.value = new_id[input.value];
-    graph.add(std::move(value));
-  }
+  if (live == graph.size()) return;
+  graph.values.resize(live);
+  graph.connect();
   for (Operand& result : graph.results) result.value = new_id[result.value];
   for (Graph::Update& update : graph.updates) update.value.value = new_id[update.value.value];
 }
 
 void fuse_products(Graph& graph) {
+  bool fused = false;
   const std::vector<bool> kept = graph.kept();
   for (Id id = 0; id < graph.size(); ++id) {
     Value& value = graph[id];
@@ -67,21 +74,23 @@ void fuse_products(Graph& graph) {
                                     !sums_over_rows(product);
       if (!is_plain_product) continue;
       const bool fits = product.shape == value.shape && used.shape == value.shape &&
-                        value.shape.cols() > 1 && product.inputs[1].shape.size() > 0 && addend.shape.cols() == value.shape.cols() &&
+                        value.shape.cols() > 1 && product.inputs[1].shape.size() > 0 &&
+                        addend.shape.cols() == value.shape.cols() &&
                         (!scaled || other.shape.size() == 1);
-      if (!fits || kept[used.value] ||
-          out_degree(used.value, graph.dag) != 1) {
+      if (!fits || kept[used.value] || out_degree(used.value, graph.dag) != 1) {
         continue;
       }
       value.op = product.op;
       value.attributes = product.attributes;
       value.inputs = {product.inputs[0], product.inputs[1], addend};
       if (scaled) value.inputs.push_back(other);
-      remove_edge(used.value, id, graph.dag);
-      for (const Operand& factor : product.inputs) add_edge(factor.value, id, graph.dag);
+      fused = true;
       break;
     }
   }
+  if (!fused) return;
+  graph.connect();
+  remove_dead_code(graph);
 }
 
 namespace {
@@ -104,6 +113,7 @@ void order_updates(Graph& graph) {
   for (Id id = 0; id < graph.size(); ++id) {
     if (graph[id].home) old_values[graph[id].home] = id;
   }
+  Edges readers_first;
   for (Graph::Update& update : graph.updates) {
     std::vector<Id> readers;
     Id writer = update.value.value;
@@ -112,7 +122,7 @@ void order_updates(Graph& graph) {
                     update.parameter->dtype == graph.dtype &&
                     same_layout(value.shape, update.value.shape, graph.dtype);
     if (const auto old = old_values.find(update.parameter); old != old_values.end()) {
-      for (const auto reader : graph.after(old->second)) readers.push_back(static_cast<Id>(reader));
+      readers.assign(graph.after(old->second).begin(), graph.after(old->second).end());
       in_place = in_place && can_overwrite(value, old->second) &&
                  std::ranges::all_of(readers, [&](Id reader) { return reader <= writer; });
     }
@@ -125,16 +135,16 @@ void order_updates(Graph& graph) {
     }
     graph[writer].home = update.parameter;
     for (const Id reader : readers) {
-      if (reader != writer) add_edge(reader, writer, graph.dag);
+      if (reader != writer) readers_first.emplace_back(reader, writer);
     }
   }
+  if (!graph.updates.empty()) graph.connect(std::move(readers_first));
 }
 
 void compile_graph(Graph& graph, const Recording& tape, std::span<const Var> results) {
   import_tape(graph, tape, results);
   remove_dead_code(graph);
   fuse_products(graph);
-  remove_dead_code(graph);
   order_updates(graph);
   schedule(graph);
   place(graph);

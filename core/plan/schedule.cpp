@@ -4,6 +4,7 @@
 //
 // Each value gets a stage: even stages run once, odd stages are loops. A value joins its inputs'
 // loop if it needs only their current tile, and otherwise waits for a later stage.
+#include <deque>
 #include <map>
 
 #include <tapegrad/core/plan/graph.hpp>
@@ -85,23 +86,42 @@ std::size_t distance(const Graph& graph, Id earlier, Id later) {
   return !first_loops || can_share_loop(graph, earlier, later) ? 0 : 2;
 }
 
-// Orders each run of scalar steps by depth and op, so that one call can do many of them.
-void batch_scalars(const Graph& graph, std::vector<Id>& steps, std::vector<std::uint32_t>& depth) {
-  const auto is_scalar = [&](Id id) { return graph[id].is_scalar_step(); };
-  std::unordered_map<const Op*, std::size_t> op_order;
-  for (auto first = steps.begin();
-       (first = std::find_if(first, steps.end(), is_scalar)) != steps.end();) {
-    const auto last = std::find_if_not(first, steps.end(), is_scalar);
-    std::vector<std::tuple<std::uint32_t, std::size_t, Id>> keys;
-    for (const Id id : std::span(first, last)) {
-      for (const auto earlier : graph.before(id)) {
-        if (earlier >= *first) depth[id] = std::max(depth[id], depth[earlier] + 1);
-      }
-      keys.emplace_back(depth[id],
-                        op_order.try_emplace(graph[id].op, op_order.size()).first->second, id);
+// Outside loops, each step runs as soon as it can, so that the processor finds independent work
+// beside a long chain. Scalar steps go op by op, since one call can do many of them. Results that
+// nothing waits for come last.
+void order_steps(const Graph& graph, std::vector<Id>& steps,
+                 std::vector<std::uint32_t>& waiting_for) {
+  std::deque<Id> tensors, last;
+  std::vector<std::pair<const Op*, std::deque<Id>>> scalars;
+  const auto queue_of = [&](Id id) -> std::deque<Id>& {
+    const Value& value = graph[id];
+    if (!value.is_scalar_step()) return graph.after(id).empty() && !value.home ? last : tensors;
+    const auto found =
+        std::ranges::find(scalars, value.op, [](const auto& entry) { return entry.first; });
+    return found != scalars.end() ? found->second
+                                  : scalars.emplace_back(value.op, std::deque<Id>{}).second;
+  };
+  const auto is_here = [&, block = graph[steps[0]].block](Id id) {
+    return graph[id].block == block && !graph[id].is_given();
+  };
+  for (const Id id : steps) {
+    waiting_for[id] = static_cast<std::uint32_t>(std::ranges::count_if(graph.before(id), is_here));
+    if (waiting_for[id] == 0) queue_of(id).push_back(id);
+  }
+  std::size_t current = 0;  // among the scalar queues
+  for (Id& step : steps) {
+    if (!scalars.empty() && scalars[current].second.empty()) {
+      const auto longest = std::ranges::max_element(
+          scalars, {}, [](const auto& entry) { return entry.second.size(); });
+      current = static_cast<std::size_t>(longest - scalars.begin());
     }
-    std::ranges::sort(keys);
-    for (const auto& key : keys) *first++ = std::get<2>(key);
+    const bool has_scalar = !scalars.empty() && !scalars[current].second.empty();
+    std::deque<Id>& queue = has_scalar ? scalars[current].second : tensors.empty() ? last : tensors;
+    step = queue.front();
+    queue.pop_front();
+    for (const Id later : graph.after(step)) {
+      if (is_here(later) && --waiting_for[later] == 0) queue_of(later).push_back(later);
+    }
   }
 }
 
@@ -141,10 +161,9 @@ void schedule(Graph& graph) {
     if (value.home && !value.is_given()) stage[id] = after_failures;
     stage[id] |= loops;
     for (const auto earlier : graph.before(id)) {
-      stage[id] =
-          std::max(stage[id], stage[earlier] + distance(graph, static_cast<Id>(earlier), id));
+      stage[id] = std::max(stage[id], stage[earlier] + distance(graph, earlier, id));
     }
-    if (can_fail(value)) after_failures = std::max(after_failures, stage[id] + loops);
+    if (can_fail(value)) after_failures = std::max(after_failures, (stage[id] | 1) + 1);
   }
 
   // Floating values move on to the loop of their first user, so that they need not be stored.
@@ -152,7 +171,7 @@ void schedule(Graph& graph) {
     if (!floating[id] || graph[id].split != Split::rows || graph.after(id).empty()) continue;
     stage[id] = SIZE_MAX;
     for (const auto later : graph.after(id)) {
-      stage[id] = std::min(stage[id], stage[later] - distance(graph, id, static_cast<Id>(later)));
+      stage[id] = std::min(stage[id], stage[later] - distance(graph, id, later));
     }
   }
 
@@ -164,10 +183,12 @@ void schedule(Graph& graph) {
         .push_back(id);
   }
   for (auto& [key, steps] : groups) graph.blocks.push_back({std::move(steps), key.second});
-  std::vector<std::uint32_t> depth(graph.size());
   for (std::uint32_t i = 0; i < graph.blocks.size(); ++i) {
-    batch_scalars(graph, graph.blocks[i].steps, depth);
     for (const Id id : graph.blocks[i].steps) graph[id].block = i;
+  }
+  std::vector<std::uint32_t> waiting_for(graph.size());
+  for (Block& block : graph.blocks) {
+    if (block.extent == 0 && !block.steps.empty()) order_steps(graph, block.steps, waiting_for);
   }
 }
 

@@ -36,8 +36,7 @@ bool spell_out(const Recording& tape, std::span<const Var> results, Accept accep
     }
   }
   for (const Sources::Read& read : sources.reads) {
-    if (!accept(address(read.parameter.get()), Word{read.assigned.value_or(Node::no_input)}))
-      return false;
+    if (!accept(address(read.parameter.get()), Word{read.assigned})) return false;
   }
   for (const Tensor& tensor : sources.tensors) {
     if (!accept(Word(tensor.dtype()))) return false;

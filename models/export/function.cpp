@@ -316,7 +316,7 @@ std::string definition(const std::string& name, Function function, std::span<con
   std::vector<Var> results = function(arguments);
   for (Var& result : results) result = tape.at(tape.index_of(result));
   for (const Sources::Read& read : tape.sources.reads) {
-    if (!read.assigned) continue;
+    if (read.assigned == Sources::none) continue;
     fail(
         "export: {} changes a parameter or draws random numbers, and exported code keeps no "
         "state; pass such values in, and return the new ones",

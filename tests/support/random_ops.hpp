@@ -146,7 +146,8 @@ class Builder {
       case 7:
         return atan2(x, positive(y));
       case 8:
-        return over_rms(decay(0.5, x, 0.25, y), positive(y), 0.1);
+        return rms_step(y, decay(x, y, 0.5, 0.25), decay_squared(positive(y), x, 0.5, 0.25), 0.9,
+                        -0.3, 0.1);
       case 9:
         return data_.uniform() < 0.5 ? -x : x + 1;  // a captured flag
       default:
