@@ -1,10 +1,10 @@
 # tapegrad::command is the whole command, main() included. Link model files of your own with it.
 find_package(CLI11 2 REQUIRED)
 file(GLOB command_sources CONFIGURE_DEPENDS models/command/*.cpp)
-add_library(tapegrad_command STATIC ${command_sources})
+add_library(tapegrad_command STATIC)
+tapegrad_sources(tapegrad_command ${command_sources})
 add_library(tapegrad::command ALIAS tapegrad_command)
 set_target_properties(tapegrad_command PROPERTIES EXPORT_NAME command POSITION_INDEPENDENT_CODE ON)
-target_compile_options(tapegrad_command PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(tapegrad_command PUBLIC tapegrad
                       PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

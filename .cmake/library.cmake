@@ -13,7 +13,9 @@ endforeach()
 configure_file(.cmake/config.hpp.in ${include_root}/tapegrad/config.hpp)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp optim/*.cpp models/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/models/(command/.*|[^/]*)$")
+list(FILTER sources EXCLUDE REGEX "/models/(command/)?[^/]*$")
+add_library(tapegrad STATIC)
+tapegrad_sources(tapegrad ${sources})
 
 # A linker drops what nothing refers to, so each model file gets a symbol that the registry names.
 file(GLOB model_files CONFIGURE_DEPENDS models/*.cpp)
@@ -23,13 +25,13 @@ foreach(model_file ${model_files})
   string(MAKE_C_IDENTIFIER tapegrad_model_${stem} anchor)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/models/${stem}.cpp CONTENT
        "#include \"${model_file}\"  // NOLINT\nvoid ${anchor}() {}\n")
-  list(APPEND sources ${PROJECT_BINARY_DIR}/models/${stem}.cpp)
+  target_sources(tapegrad PRIVATE ${PROJECT_BINARY_DIR}/models/${stem}.cpp)
   string(APPEND anchors "  void ${anchor}();\n  ${anchor}();\n")
 endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/model_anchors.cpp CONTENT
      "void tapegrad_link_model_files() {\n${anchors}}\n")
+target_sources(tapegrad PRIVATE ${PROJECT_BINARY_DIR}/model_anchors.cpp)
 
-add_library(tapegrad STATIC ${sources} ${PROJECT_BINARY_DIR}/model_anchors.cpp)
 add_library(tapegrad::tapegrad ALIAS tapegrad)
 set_target_properties(tapegrad PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_features(tapegrad PUBLIC cxx_std_20)

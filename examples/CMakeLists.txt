@@ -1,11 +1,17 @@
 # Each file is one program, and a test: it fails if it does not show what it says.
 file(GLOB_RECURSE examples CONFIGURE_DEPENDS *.cpp)
+tapegrad_headers(example_headers)
 foreach(source ${examples})
   get_filename_component(name ${source} NAME_WE)
   add_executable(example_${name} ${source})
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(example_${name} PRIVATE tapegrad::tuned)
   target_compile_definitions(example_${name} PRIVATE EXAMPLES_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+  if(name MATCHES "^(tour|published_run)$")  # their time is spent in the library
+    target_compile_options(example_${name} PRIVATE -O1)
+  else()
+    tapegrad_use_headers(example_${name} example_headers)
+  endif()
   add_test(NAME example_${name} COMMAND example_${name})
   set_tests_properties(example_${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS example)
 endforeach()

@@ -8,6 +8,10 @@ else()
   target_link_libraries(test_main INTERFACE Catch2::Catch2WithMain)
 endif()
 
+tapegrad_headers(test_headers support/catch.hpp)
+target_link_libraries(test_headers PRIVATE Catch2::Catch2)
+target_compile_options(test_headers PRIVATE -O1)
+
 # One program for each folder: tests/core/plan/*.cpp become core_plan_tests.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 foreach(source ${test_sources})
@@ -18,6 +22,7 @@ foreach(source ${test_sources})
     target_link_libraries(${program} PRIVATE tapegrad::tuned test_main)
     target_include_directories(${program} PRIVATE .)
     target_compile_options(${program} PRIVATE -O1)
+    tapegrad_use_headers(${program} test_headers)
     target_compile_definitions(${program} PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
     if(folder MATCHES "^(models/(command|export|report)|docs)$")
       add_dependencies(${program} tapegrad_cli)
