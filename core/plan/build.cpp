@@ -133,8 +133,9 @@ class Plan::Builder {
 
   void add_loop(std::size_t index) {
     const Block& block = graph_.blocks[index];
-    Loop& loop =
-        plan_.loops_.emplace_back(Loop{graph_.dtype, block.extent, block.tile, block.sums_bytes});
+    Loop& loop = plan_.loops_.emplace_back(
+        Loop{graph_.dtype, block.extent, block.tile, block.sums_bytes, &plan_.pacer_});
+    plan_.can_share_ = plan_.can_share_ || block.chunks > 1;
     const std::size_t tiles = (block.extent + block.tile - 1) / block.tile;
     loop.chunks.resize(block.chunks);
     for (std::size_t i = 0; i < block.chunks; ++i) {

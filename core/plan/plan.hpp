@@ -24,7 +24,10 @@ class Plan {
   void announce_updates() const {
     for (ParameterState* parameter : updated_) ++parameter->version;
   }
-  void run() const { program_.run(); }
+  void run() {
+    if (!can_share_) return program_.run();
+    pacer_.run([&] { program_.run(); });
+  }
 
   std::size_t result_count() const { return results_.size(); }
   const View& result_view(std::size_t i) const { return results_[i].view; }
@@ -52,6 +55,8 @@ class Plan {
   void set_number(std::byte* address, double value) const;
 
   Dtype dtype_;
+  bool can_share_ = false;  // among threads
+  plan::Pacer pacer_;
   plan::Program program_, constants_;
   std::vector<Feed> feeds_;
   std::vector<Result> results_;

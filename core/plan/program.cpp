@@ -33,9 +33,14 @@ void Loop::run_tiles(Chunk& chunk, std::size_t first, std::size_t end, std::byte
 }
 
 void Loop::run() {
-  parallel_for(chunks.size(), [&](std::size_t i) {
+  const auto run_chunk = [&](std::size_t i) {
     run_tiles(chunks[i], chunks[i].first_tile, chunks[i].end_tile, chunks[i].sums);
-  });
+  };
+  if (chunks.size() > 1 && pacer->use_threads()) {
+    parallel_for(chunks.size(), run_chunk);
+  } else {
+    for (std::size_t i = 0; i < chunks.size(); ++i) run_chunk(i);
+  }
   for (std::size_t gap = 1; gap < chunks.size(); gap *= 2) {
     for (std::size_t i = 0; i + gap < chunks.size(); i += 2 * gap)
       add_sums(chunks[i].sums, chunks[i + gap].sums);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <tapegrad/core/kernels/call.hpp>
+#include <tapegrad/core/plan/pacer.hpp>
 
 namespace tapegrad::plan {
 
@@ -58,6 +59,7 @@ struct Loop {
   };
   Dtype dtype = f64;
   std::size_t extent = 0, tile = 0, sums_bytes = 0;
+  const Pacer* pacer = nullptr;
   std::vector<Chunk> chunks{};
 
   void run();

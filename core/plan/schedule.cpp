@@ -4,6 +4,7 @@
 //
 // Each value gets a stage: even stages run once, odd stages are loops. A value joins its inputs'
 // loop if it needs only their current tile, and otherwise waits for a later stage.
+#include <algorithm>
 #include <deque>
 #include <map>
 
@@ -86,11 +87,14 @@ std::size_t distance(const Graph& graph, Id earlier, Id later) {
   return !first_loops || can_share_loop(graph, earlier, later) ? 0 : 2;
 }
 
-// Outside loops, each step runs as soon as it can, so that the processor finds independent work
-// beside a long chain. Scalar steps go op by op, since one call can do many of them. Results that
-// nothing waits for come last.
+// Outside loops, a tiny step runs as soon as it can, so that the processor finds independent work
+// beside a long chain; larger ones keep the tape's order, which is kinder to the cache. Scalar
+// steps go op by op, since one call can do many of them. Results that nothing waits for come last.
 void order_steps(const Graph& graph, std::vector<Id>& steps,
                  std::vector<std::uint32_t>& waiting_for) {
+  constexpr std::size_t largest_tiny = 256;
+  const bool all_tiny =
+      std::ranges::all_of(steps, [&](Id id) { return graph[id].shape.size() <= largest_tiny; });
   std::deque<Id> tensors, last;
   std::vector<std::pair<const Op*, std::deque<Id>>> scalars;
   const auto queue_of = [&](Id id) -> std::deque<Id>& {
@@ -101,12 +105,17 @@ void order_steps(const Graph& graph, std::vector<Id>& steps,
     return found != scalars.end() ? found->second
                                   : scalars.emplace_back(value.op, std::deque<Id>{}).second;
   };
+  const auto make_ready = [&](Id id) {
+    std::deque<Id>& queue = queue_of(id);
+    queue.insert(
+        &queue == &tensors && !all_tiny ? std::ranges::upper_bound(queue, id) : queue.end(), id);
+  };
   const auto is_here = [&, block = graph[steps[0]].block](Id id) {
     return graph[id].block == block && !graph[id].is_given();
   };
   for (const Id id : steps) {
     waiting_for[id] = static_cast<std::uint32_t>(std::ranges::count_if(graph.before(id), is_here));
-    if (waiting_for[id] == 0) queue_of(id).push_back(id);
+    if (waiting_for[id] == 0) make_ready(id);
   }
   std::size_t current = 0;  // among the scalar queues
   for (Id& step : steps) {
@@ -120,7 +129,7 @@ void order_steps(const Graph& graph, std::vector<Id>& steps,
     step = queue.front();
     queue.pop_front();
     for (const Id later : graph.after(step)) {
-      if (is_here(later) && --waiting_for[later] == 0) queue_of(later).push_back(later);
+      if (is_here(later) && --waiting_for[later] == 0) make_ready(later);
     }
   }
 }
