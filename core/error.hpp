@@ -26,17 +26,26 @@ using Site = std::source_location;
 namespace detail {
 std::string format_message(fmt::string_view format, fmt::format_args args);
 [[noreturn]] void fail_at(Site site, fmt::string_view format, fmt::format_args args);
+
+// fmt 9 has only the conversion, which fmt 12 deprecates.
+fmt::string_view format_text(const auto& format) {
+  if constexpr (requires { format.get(); }) {
+    return format.get();
+  } else {
+    return format;
+  }
+}
 }  // namespace detail
 
 template <class E = Error, class... Args>
 [[noreturn, gnu::cold]] void fail(fmt::format_string<const Args&...> format, const Args&... args) {
-  throw E(detail::format_message(format, fmt::make_format_args(args...)));
+  throw E(detail::format_message(detail::format_text(format), fmt::make_format_args(args...)));
 }
 
 template <class... Args>
 [[noreturn, gnu::cold]] void fail_at(Site site, fmt::format_string<const Args&...> format,
                                      const Args&... args) {
-  detail::fail_at(site, format, fmt::make_format_args(args...));
+  detail::fail_at(site, detail::format_text(format), fmt::make_format_args(args...));
 }
 
 }  // namespace tapegrad
