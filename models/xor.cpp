@@ -19,7 +19,8 @@ struct Network : tg::Module {
       : f(tg::activation_named(plan.recipe.activation)) {
     const std::vector<std::size_t> sizes = plan.sizes();
     // Signals fade through logistic or deep layers unless the weights start larger.
-    const double reach = is_logistic(plan.recipe) ? 1.5 : sizes.size() > 4 ? 1 : 0.25;
+    const std::size_t depth = plan.recipe.hidden.size();
+    const double reach = is_logistic(plan.recipe) ? (depth > 1 ? 3 : 1.5) : (depth > 2 ? 1 : 0.25);
     tg::Random random(plan.recipe.seed);
     for (std::size_t l = 1; l < sizes.size(); ++l) {
       const tg::Shape shape{sizes[l - 1] + 1, sizes[l] + (l + 1 < sizes.size())};
@@ -49,7 +50,7 @@ const tg::RegisterModel model{{
     .adapt =
         [](tg::Recipe& r, const tg::Dataset&) {
           if (r.hidden.size() > 2) r.lr = 0.1;
-          if (is_logistic(r)) r.lr = 3, r.epochs = 15'000;
+          if (is_logistic(r)) r.lr = r.hidden.size() > 1 ? 1 : 3, r.epochs = 20'000;
         },
     .data = {tg::truth_table("xor", {0, 1, 1, 0})},
     .by_hand =
