@@ -45,7 +45,8 @@ tg::Tensor glorot(const tg::Shape& shape, std::size_t inputs, tg::Random& random
 // The relative L2 error on a grid of 101 times and 256 positions.
 double error_of(const std::function<Var(Var, Var)>& solution) {
   std::vector<double> positions(256);
-  for (std::size_t i = 0; i < positions.size(); ++i) positions[i] = static_cast<double>(i) / 127.5 - 1;
+  for (std::size_t i = 0; i < positions.size(); ++i)
+    positions[i] = static_cast<double>(i) / 127.5 - 1;
   double wrong = 0, total = 0;
   for (int time = 0; time <= 100; ++time) {
     const tg::Tape tape;
@@ -62,7 +63,9 @@ double error_of(const std::function<Var(Var, Var)>& solution) {
 int main() {
   const tg::Mlp net({2, 16, 16, 16, 16, 1}, tg::tanh, {.dtype = tg::f32, .init = glorot});
   // The initial and boundary values hold by construction. Stretching x helps to form the shock.
-  const auto solution = [&](Var t, Var x) { return -sin(pi * x) + t * (1 - square(x)) * net(tg::concat({2 * t - 1, 10 * x}, 1)); };
+  const auto solution = [&](Var t, Var x) {
+    return -sin(pi * x) + t * (1 - square(x)) * net(tg::concat({2 * t - 1, 10 * x}, 1));
+  };
 
   const auto points = training_points(3000);
   const auto loss = [&] {
@@ -78,7 +81,8 @@ int main() {
   fmt::print("Adam: 500 steps, relative L2 error {:.1e}\n", error_of(solution));
 
   const auto result = tg::lbfgs(net.parameters(), loss, {.max_iterations = 2500, .history = 100});
-  fmt::print("L-BFGS: {} iterations, loss {:.1e}; {}\n", result.iterations, result.loss, result.stop);
+  fmt::print("L-BFGS: {} iterations, loss {:.1e}; {}\n", result.iterations, result.loss,
+             result.stop);
 
   const double error = error_of(solution);
   fmt::print("Relative L2 error against the exact solution: {:.1e}\n", error);

@@ -13,17 +13,31 @@ namespace {
 
 using Coefficients = const std::vector<Var>&;
 
-Var bell(Var x, Var height, Var centre, Var width) { return height * exp(-square((x - centre) / width)); }
+Var bell(Var x, Var height, Var centre, Var width) {
+  return height * exp(-square((x - centre) / width));
+}
 
 const std::map<std::string, Var (*)(Coefficients, Var)> curves{
     {"Chwirut2", [](Coefficients b, Var x) { return exp(-b[0] * x) / (b[1] + b[2] * x); }},
     {"DanWood", [](Coefficients b, Var x) { return b[0] * pow(x, b[1]); }},
-    {"Gauss1", [](Coefficients b, Var x) { return b[0] * exp(-b[1] * x) + bell(x, b[2], b[3], b[4]) + bell(x, b[5], b[6], b[7]); }},
-    {"Kirby2", [](Coefficients b, Var x) { return (b[0] + x * (b[1] + x * b[2])) / (1 + x * (b[3] + x * b[4])); }},
-    {"Lanczos3", [](Coefficients b, Var x) { return b[0] * exp(-b[1] * x) + b[2] * exp(-b[3] * x) + b[4] * exp(-b[5] * x); }},
-    {"MGH09", [](Coefficients b, Var x) { return b[0] * x * (x + b[1]) / (x * (x + b[2]) + b[3]); }},
+    {"Gauss1",
+     [](Coefficients b, Var x) {
+       return b[0] * exp(-b[1] * x) + bell(x, b[2], b[3], b[4]) + bell(x, b[5], b[6], b[7]);
+     }},
+    {"Kirby2", [](Coefficients b,
+                  Var x) { return (b[0] + x * (b[1] + x * b[2])) / (1 + x * (b[3] + x * b[4])); }},
+    {"Lanczos3",
+     [](Coefficients b, Var x) {
+       return b[0] * exp(-b[1] * x) + b[2] * exp(-b[3] * x) + b[4] * exp(-b[5] * x);
+     }},
+    {"MGH09",
+     [](Coefficients b, Var x) { return b[0] * x * (x + b[1]) / (x * (x + b[2]) + b[3]); }},
     {"Misra1a", [](Coefficients b, Var x) { return -b[0] * expm1(-b[1] * x); }},
-    {"Thurber", [](Coefficients b, Var x) { return (b[0] + x * (b[1] + x * (b[2] + x * b[3]))) / (1 + x * (b[4] + x * (b[5] + x * b[6]))); }},
+    {"Thurber",
+     [](Coefficients b, Var x) {
+       return (b[0] + x * (b[1] + x * (b[2] + x * b[3]))) /
+              (1 + x * (b[4] + x * (b[5] + x * b[6])));
+     }},
 };
 
 struct Problem {
@@ -36,7 +50,8 @@ Problem read_problem(std::istream& file) {
   Problem problem;
   for (std::string line, name, equals; std::getline(file, line);) {
     std::array<double, 4> n{};
-    if (std::istringstream(line) >> name >> equals >> n[0] >> n[1] >> n[2] >> n[3] && equals == "=") {
+    if (std::istringstream(line) >> name >> equals >> n[0] >> n[1] >> n[2] >> n[3] &&
+        equals == "=") {
       problem.starts[0].push_back(n[0]);
       problem.starts[1].push_back(n[1]);
       problem.values.push_back(n[2]);
@@ -77,8 +92,10 @@ int main() {
       const auto fit = tg::levenberg_marquardt({b}, [&] { return curve(unbind(b), x) - y; });
       const tg::Tensor values = b.value(), errors = fit.standard_errors[0];
 
-      const double of_values = digits(values, problem.values), of_errors = digits(errors, problem.errors);
-      fmt::print("{:8} {:6} {:11} {:17.1f} {:19.1f}\n", name, start + 1, fit.iterations, of_values, of_errors);
+      const double of_values = digits(values, problem.values),
+                   of_errors = digits(errors, problem.errors);
+      fmt::print("{:8} {:6} {:11} {:17.1f} {:19.1f}\n", name, start + 1, fit.iterations, of_values,
+                 of_errors);
       if (!fit.converged()) fmt::print("  stopped because {}\n", fit.stop);
       all_match = all_match && fit.converged() && of_values >= 6 && of_errors >= 6;
     }

@@ -8,7 +8,8 @@ using tg::Var;
 // Adagrad: w -= lr g / sqrt(the sum of every g^2 so far).
 class Adagrad : public tg::Optimizer {
  public:
-  Adagrad(std::vector<tg::Parameter> parameters, double rate) : Optimizer(std::move(parameters), rate) {}
+  Adagrad(std::vector<tg::Parameter> parameters, double rate)
+      : Optimizer(std::move(parameters), rate) {}
 
  private:
   Var update(std::size_t i, Var w, Var g) override {

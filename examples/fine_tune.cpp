@@ -2,8 +2,9 @@
 //
 //   fine_tune [WEIGHTS.safetensors [FOLDER]]
 //
-// WEIGHTS is the state dict of Sequential(Linear(4, 8), Tanh(), Linear(8, 5), Tanh(), Linear(5, 3)).
-// FOLDER gets the new state dict, and the outputs and gradients that PyTorch should find with it.
+// WEIGHTS is the state dict of Sequential(Linear(4, 8), Tanh(), Linear(8, 5), Tanh(), Linear(5,
+// 3)). FOLDER gets the new state dict, and the outputs and gradients that PyTorch should find with
+// it.
 #include <tapegrad/tapegrad.hpp>
 
 namespace tg = tapegrad;

@@ -26,7 +26,8 @@ struct Point {
   double loss;
 
   // The loss comes after the gradient's elements.
-  Point(Vector at, Vector results) : x(std::move(at)), gradient(std::move(results)), loss(gradient.back()) {
+  Point(Vector at, Vector results)
+      : x(std::move(at)), gradient(std::move(results)), loss(gradient.back()) {
     gradient.pop_back();
   }
 };
@@ -45,7 +46,8 @@ Vector direction_from(const std::deque<Change>& changes, Vector gradient) {
     alpha[i] = dot(changes[i].s, q) / changes[i].curvature;
     q = plus(std::move(q), -alpha[i], changes[i].y);
   }
-  const double scale = changes.empty() ? 1 / length(q) : changes[0].curvature / dot(changes[0].y, changes[0].y);
+  const double scale =
+      changes.empty() ? 1 / length(q) : changes[0].curvature / dot(changes[0].y, changes[0].y);
   for (double& element : q) element *= -scale;
   for (std::size_t i = changes.size(); i-- > 0;) {
     const double beta = dot(changes[i].y, q) / changes[i].curvature;

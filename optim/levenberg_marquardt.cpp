@@ -24,7 +24,8 @@ struct Triangle {
   void add(std::span<double> row) {
     for (std::size_t i = 0; i <= n; ++i) {
       if (row[i] == 0) continue;
-      const double radius = std::hypot(rows[i][i], row[i]), c = rows[i][i] / radius, s = row[i] / radius;
+      const double radius = std::hypot(rows[i][i], row[i]), c = rows[i][i] / radius,
+                   s = row[i] / radius;
       for (std::size_t j = i; j <= n; ++j) {
         const double upper = rows[i][j];
         rows[i][j] = c * upper + s * row[j];
@@ -89,13 +90,16 @@ Tensor covariance_of(const Triangle& triangle, std::size_t equations, double los
   return {{n, n}, covariance};
 }
 
-std::vector<Tensor> standard_errors(const std::vector<Parameter>& parameters, const detail::Unknowns& unknowns, const Tensor& covariance) {
+std::vector<Tensor> standard_errors(const std::vector<Parameter>& parameters,
+                                    const detail::Unknowns& unknowns, const Tensor& covariance) {
   std::vector<Tensor> errors;
   std::size_t next = 0;
   for (const Parameter& parameter : parameters) {
     Vector values(parameter.shape().size());
-    if (std::ranges::any_of(unknowns.parameters(), [&](const Parameter& p) { return p.is(parameter); })) {
-      for (double& value : values) value = std::sqrt(covariance[next++ * (covariance.shape()[0] + 1)]);
+    if (std::ranges::any_of(unknowns.parameters(),
+                            [&](const Parameter& p) { return p.is(parameter); })) {
+      for (double& value : values)
+        value = std::sqrt(covariance[next++ * (covariance.shape()[0] + 1)]);
     }
     errors.emplace_back(parameter.shape(), values);
   }
@@ -170,7 +174,8 @@ LeastSquaresResult levenberg_marquardt(const std::vector<Parameter>& parameters,
     if (!descend(x)) {
       // A step promises steepness^2 |r|^2, and the loss is uncertain by about |r| noise.
       const double size = std::sqrt(result.loss);
-      const bool is_close = std::pow(triangle.steepness(), 2) * size <= 1000 * (noise + unknowns.epsilon() * size);
+      const bool is_close =
+          std::pow(triangle.steepness(), 2) * size <= 1000 * (noise + unknowns.epsilon() * size);
       return is_close ? Stop::rounding : Stop::no_descent;
     }
     ++result.iterations;

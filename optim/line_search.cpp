@@ -27,7 +27,8 @@ LinePoint strong_wolfe(FunctionRef<LinePoint(double step)> evaluate, LinePoint s
   std::optional<LinePoint> other;  // a minimum lies between it and `best`
   for (int i = 0; i < most_evaluations && step != best.step; ++i) {
     const LinePoint point = evaluate(step);
-    const bool lower = std::isfinite(point.value) && std::isfinite(point.slope) && point.value < best.value &&
+    const bool lower = std::isfinite(point.value) && std::isfinite(point.slope) &&
+                       point.value < best.value &&
                        point.value <= start.value + least_decrease * step * start.slope;
     if (lower) {
       if (std::abs(point.slope) <= -most_slope * start.slope) return point;

@@ -9,12 +9,18 @@ namespace tapegrad {
 
 const char* to_string(Stop stop) {
   switch (stop) {
-    case Stop::small_gradient: return "the gradient is within the tolerance";
-    case Stop::rounding: return "any further gain is lost in rounding errors";
-    case Stop::no_descent: return "no step lowers the loss; look for a kink, a NaN, noise or a wrong derivative";
-    case Stop::not_finite: return "the loss or its gradient is not finite; start from another point";
-    case Stop::max_iterations: return "the iteration limit was reached";
-    case Stop::callback: break;
+    case Stop::small_gradient:
+      return "the gradient is within the tolerance";
+    case Stop::rounding:
+      return "any further gain is lost in rounding errors";
+    case Stop::no_descent:
+      return "no step lowers the loss; look for a kink, a NaN, noise or a wrong derivative";
+    case Stop::not_finite:
+      return "the loss or its gradient is not finite; start from another point";
+    case Stop::max_iterations:
+      return "the iteration limit was reached";
+    case Stop::callback:
+      break;
   }
   return "the callback asked to stop";
 }
@@ -47,7 +53,8 @@ Unknowns::Unknowns(const char* solver, const std::vector<Parameter>& parameters)
     parameters_.push_back(parameter);
     if (parameter.dtype() == f64) dtype_ = f64;
   }
-  if (get().empty()) fail("{}: there is nothing to solve for; give a parameter that is not frozen", solver);
+  if (get().empty())
+    fail("{}: there is nothing to solve for; give a parameter that is not frozen", solver);
 }
 
 Vector Unknowns::get() const {
@@ -68,7 +75,8 @@ Vector Replayed::operator()() {
   const auto body = [&](std::span<const Var>, std::vector<Var>& results) { results = function_(); };
   Vector values;
   if (Observer::any_needs_values()) {
-    for (const Tensor& result : PlanCache::run_eagerly(unknowns_.dtype(), {}, body)) append(values, result);
+    for (const Tensor& result : PlanCache::run_eagerly(unknowns_.dtype(), {}, body))
+      append(values, result);
     return values;
   }
   Plan& plan = recorded_ ? *plans_.latest({}) : plans_.record_for_loop(unknowns_.dtype(), {}, body);

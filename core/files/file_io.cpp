@@ -1,11 +1,10 @@
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <array>
 #include <atomic>
 #include <cerrno>
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <tapegrad/core/error.hpp>
 #include <tapegrad/core/files/file_io.hpp>
@@ -27,7 +26,8 @@ struct Descriptor {
 [[noreturn]] void cannot_write(const fs::path& path, int code = errno) {
   const std::string what =
       fmt::format("cannot write '{}': {}", path.string(), std::generic_category().message(code));
-  if (code == ENOSPC || code == EDQUOT || code == EFBIG) fail<RunError>("{}; free some space", what);
+  if (code == ENOSPC || code == EDQUOT || code == EFBIG)
+    fail<RunError>("{}; free some space", what);
   if (code == EIO || code == EPIPE) throw RunError(what);
   if (code == ENOENT) fail("{}; create its folder first", what);
   fail("{}; name a file in a folder that you can write to", what);
@@ -91,7 +91,7 @@ std::string read_file(const fs::path& path) {
     fail("cannot read '{}': {}", path.string(), reason);
   };
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status {};
+  struct stat status{};
   if (file.number < 0 || fstat(file.number, &status) != 0) cannot_read();
   std::string bytes;
   if (S_ISREG(status.st_mode)) bytes.reserve(static_cast<std::size_t>(status.st_size));

@@ -156,9 +156,9 @@ Tensor load_npy(const std::filesystem::path& path) { return detail::parse_file(p
 
 void save_npy(const std::filesystem::path& path, const Tensor& tensor) {
   const Shape& shape = tensor.shape();
-  std::string header = fmt::format(
-      "{{'descr': '<f{}', 'fortran_order': False, 'shape': ({}{}), }}", size_of(tensor.dtype()),
-      fmt::join(shape.to_vector(), ", "), shape.rank() == 1 ? "," : "");
+  std::string header = fmt::format("{{'descr': '<f{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                   size_of(tensor.dtype()), fmt::join(shape.to_vector(), ", "),
+                                   shape.rank() == 1 ? "," : "");
   header.append(63 - (10 + header.size()) % 64, ' ') += '\n';  // aligns the data to 64 bytes
   std::string bytes = std::string(magic) + '\1' + '\0';
   bytes += detail::to_bytes(static_cast<std::uint16_t>(header.size())) + header;

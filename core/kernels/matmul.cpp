@@ -40,7 +40,8 @@ struct Product {
   HWY_INLINE void finish_row(Pack<T> (&sums)[Vectors]) {
     if (d) {
 #pragma GCC unroll 8
-      for (std::size_t v = 0; v < Vectors; ++v) sums[v] = fma(sums[v], alpha, Pack<T>::load(d + v * Pack<T>::lanes));
+      for (std::size_t v = 0; v < Vectors; ++v)
+        sums[v] = fma(sums[v], alpha, Pack<T>::load(d + v * Pack<T>::lanes));
       d += d_row;
     }
 #pragma GCC unroll 8
@@ -206,7 +207,9 @@ void prepare_matmul(Call& call, Dtype dtype) {
   call.depth = call.in[1].shape.aligned(2);
   with_type(dtype, [&]<class T>(T) {
     if (call.depth == 0) {
-      call.kernel = [](const Call& c) { std::fill_n(c.out.as<T>(), c.out.shape.rows() * c.out.stride, T{0}); };
+      call.kernel = [](const Call& c) {
+        std::fill_n(c.out.as<T>(), c.out.shape.rows() * c.out.stride, T{0});
+      };
     } else if (call.cols == 1) {
       call.kernel = call.attributes.transposed ? transposed_column<T> : dot_products<T>;
     } else if (call.depth == 1) {

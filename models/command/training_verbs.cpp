@@ -10,8 +10,9 @@ namespace {
 
 // Files come first, so that a closed pipe cannot cost them; and the result is printed even if
 // they fail.
-void publish(const Outcome& outcome, const Options& options,
-             const std::function<void()>& save_model = [] {}) {
+void publish(
+    const Outcome& outcome, const Options& options,
+    const std::function<void()>& save_model = [] {}) {
   std::exception_ptr failure;
   try {
     save_model();

@@ -52,11 +52,13 @@ std::string c::header(const std::string& name, const std::string& contents) {
     fail("export: the name {} is not a letter followed by letters, digits and _; try {}",
          literal(name), c_identifier(name));
   }
-  // The guard depends on the contents, so a second model of the same name cannot pass for the first.
+  // The guard depends on the contents, so a second model of the same name cannot pass for the
+  // first.
   return fmt::format(
       "/* Written by tapegrad {0}. C99 or C++; link with -lm, and do not use -ffast-math.\n"
       "   Nothing here allocates or keeps state, so any number of threads may call it. */\n"
-      "#ifndef TAPEGRAD_{1}_{2:X}\n#define TAPEGRAD_{1}_{2:X}\n\n#include <math.h>\n\n{3}\n#endif\n",
+      "#ifndef TAPEGRAD_{1}_{2:X}\n#define TAPEGRAD_{1}_{2:X}\n\n#include "
+      "<math.h>\n\n{3}\n#endif\n",
       version, name, std::hash<std::string>{}(contents), contents);
 }
 

@@ -104,8 +104,8 @@ std::string export_c(const std::string& name, const Model& model) {
   text += name_lookup(name + "_input_name", input_names(schema));
   text += schema.task == Task::classify ? name_lookup(name + "_class_name", schema.classes)
                                         : name_lookup(name + "_target_name", schema.targets);
-  text += '\n' + array("_x_mean", x.mean) + array("_x_offset", x.offset) +
-          array("_x_spread", x.spread);
+  text +=
+      '\n' + array("_x_mean", x.mean) + array("_x_offset", x.offset) + array("_x_spread", x.spread);
   if (schema.task == Task::regress)
     text += array("_y_offset", y.offset) + array("_y_spread", y.spread);
   text += c::definition(name + "_network", network, {&row, 1}, dtype);

@@ -27,12 +27,14 @@ std::string full_matrix(const std::vector<std::string>& names, Pairs& pairs,
       names, [&](const std::string& name) { return name.size() * names.size() <= 30; });
   std::string rows = "<tr><td></td>";
   for (const std::string& name : names)
-    rows += fmt::format("<th class='{}'><span>{}</span></th>", upright ? "" : "turned", escaped(name, 18));
+    rows += fmt::format("<th class='{}'><span>{}</span></th>", upright ? "" : "turned",
+                        escaped(name, 18));
   for (std::size_t i = 0; i < names.size(); ++i) {
     rows += fmt::format("</tr>\n<tr><th class='name'>{}</th>", escaped(names[i]));
     for (std::size_t j = 0; j < names.size(); ++j) {
       const std::size_t count = pairs[{i, j}];
-      rows += shaded(std::to_string(count), count ? 0.1 + ratio(count, totals[i]) : 0, i == j ? "" : "wrong");
+      rows += shaded(std::to_string(count), count ? 0.1 + ratio(count, totals[i]) : 0,
+                     i == j ? "" : "wrong");
     }
   }
   return table(names.size() > 6 ? "heat dense" : "heat", rows + "</tr>");
@@ -101,7 +103,8 @@ std::string tuning_grid(const Outcome& outcome) {
   const auto& trials = outcome.tuned->trials;
   const Task task = outcome.scores.task;
   Axis range;
-  for (const auto& trial : trials) range.include(trial.result ? trial.result->mean.headline() : NAN);
+  for (const auto& trial : trials)
+    range.include(trial.result ? trial.result->mean.headline() : NAN);
 
   // Trials that differ only in their rate follow each other, and make one row.
   std::string rates, rows, last_start;
@@ -117,15 +120,16 @@ std::string tuning_grid(const Outcome& outcome) {
                    (score - range.low) / (range.high - range.low),
                    i == outcome.tuned->best ? "best" : "");
   }
-  return figure("Tuning grid",
-                table("heat", "<tr><th>hidden</th><th>lambda</th>" + rates + rows + "</tr>"),
-                fmt::format("Mean {} over the folds. The best is outlined.", wording::measure(task)));
+  return figure(
+      "Tuning grid", table("heat", "<tr><th>hidden</th><th>lambda</th>" + rates + rows + "</tr>"),
+      fmt::format("Mean {} over the folds. The best is outlined.", wording::measure(task)));
 }
 
 std::string settings(const Outcome& outcome) {
   std::string list;
   for (const Recipe::Setting& setting : outcome.recipe.settings())
-    list += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", setting.name, escaped(setting.value));
+    list +=
+        fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", setting.name, escaped(setting.value));
   return figure(outcome.tuned ? "Best settings" : "Settings", "<dl>" + list + "</dl>", "");
 }
 

@@ -5,7 +5,8 @@ namespace tapegrad {
 Outcome outcome_of(const Model& trained, const Dataset& dataset) {
   const Tensor predicted = trained.predict(dataset.x);
   const Scores scores = score(dataset.schema.task, predicted, dataset.y);
-  return {trained.file(), dataset, trained.recipe(), "the training rows", scores, predicted, dataset.y, &trained};
+  return {trained.file(), dataset,   trained.recipe(), "the training rows",
+          scores,         predicted, dataset.y,        &trained};
 }
 
 Outcome outcome_of(const ModelFile& file, const Dataset& dataset, const Recipe& recipe,
@@ -16,8 +17,16 @@ Outcome outcome_of(const ModelFile& file, const Dataset& dataset, const Recipe& 
 Outcome outcome_of(const ModelFile& file, const Dataset& dataset, const TuneResult& tuned) {
   const std::string rows =
       fmt::format("{} rows that played no part in the choice", tuned.test_targets.shape()[0]);
-  return {file, dataset, tuned.trials[tuned.best].recipe, rows, tuned.test_scores,
-          tuned.test_predictions, tuned.test_targets, nullptr, nullptr, &tuned};
+  return {file,
+          dataset,
+          tuned.trials[tuned.best].recipe,
+          rows,
+          tuned.test_scores,
+          tuned.test_predictions,
+          tuned.test_targets,
+          nullptr,
+          nullptr,
+          &tuned};
 }
 
 }  // namespace tapegrad

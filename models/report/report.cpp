@@ -60,9 +60,11 @@ dd { margin: 0 0 0 auto }
 std::string html_report(const Outcome& outcome) {
   using namespace report;
   const Scores& scores = outcome.scores;
-  const std::string title =
-      fmt::format("{} {}", outcome.tuned ? "Tuning" : outcome.cv ? "Cross-validating" : "Training",
-                  escaped(outcome.file.name));
+  const std::string title = fmt::format("{} {}",
+                                        outcome.tuned ? "Tuning"
+                                        : outcome.cv  ? "Cross-validating"
+                                                      : "Training",
+                                        escaped(outcome.file.name));
   std::string html = fmt::format(
       "{0}<title>{1}</title></head>\n<body><h1>{1}</h1>\n<p class='note'>{2}</p>\n"
       "<p><b>{3}</b> {4} on {5}. {6}</p>\n<main>\n",

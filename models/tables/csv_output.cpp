@@ -10,8 +10,8 @@ std::string csv_cell(std::string_view text) {
   std::string cell = is_formula ? "'" : "";
   for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
   // Some spreadsheets also split at semicolons and tabs.
-  const bool needs_quotes = text.find_first_of(",;\"\t\r\n") != text.npos ||
-                            text.starts_with(' ') || text.ends_with(' ');
+  const bool needs_quotes =
+      text.find_first_of(",;\"\t\r\n") != text.npos || text.starts_with(' ') || text.ends_with(' ');
   return needs_quotes ? '"' + cell + '"' : cell;
 }
 

@@ -21,7 +21,8 @@ void fuzz(std::string_view bytes) {
   } catch (const tg::Error&) {
     std::abort();
   }
-  const tg::Table fresh = tg::parse_table(new_rows, "new", tg::detail::header_test_for(data.schema));
+  const tg::Table fresh =
+      tg::parse_table(new_rows, "new", tg::detail::header_test_for(data.schema));
   tg::make_dataset(fresh, data.schema, tg::Targets::ignored);
   tg::make_dataset(fresh, data.schema, tg::Targets::required);
 }

@@ -11,7 +11,8 @@ using tg::Tensor;
 namespace {
 
 // As in fixtures/optim/generate.py.
-std::unique_ptr<tg::Optimizer> optimizer_named(const std::string& name, const std::vector<Parameter>& p) {
+std::unique_ptr<tg::Optimizer> optimizer_named(const std::string& name,
+                                               const std::vector<Parameter>& p) {
   const auto sgd = [&](tg::SgdOptions options) { return std::make_unique<tg::Sgd>(p, options); };
   if (name == "sgd") return sgd({});
   if (name == "sgd_momentum") return sgd({.momentum = 0.9});
@@ -20,10 +21,12 @@ std::unique_ptr<tg::Optimizer> optimizer_named(const std::string& name, const st
   if (name == "adam") return std::make_unique<tg::Adam>(p);
   if (name == "adamw") return std::make_unique<tg::AdamW>(p);
   if (name == "adam_decay") {
-    return std::make_unique<tg::Adam>(p, tg::AdamOptions{.beta1 = 0.8, .beta2 = 0.9, .eps = 1e-3, .weight_decay = 0.1});
+    return std::make_unique<tg::Adam>(
+        p, tg::AdamOptions{.beta1 = 0.8, .beta2 = 0.9, .eps = 1e-3, .weight_decay = 0.1});
   }
   if (name == "rmsprop") return std::make_unique<tg::Rmsprop>(p);
-  return std::make_unique<tg::Rmsprop>(p, tg::RmspropOptions{.alpha = 0.9, .eps = 1e-3, .weight_decay = 0.1});
+  return std::make_unique<tg::Rmsprop>(
+      p, tg::RmspropOptions{.alpha = 0.9, .eps = 1e-3, .weight_decay = 0.1});
 }
 
 // A step that runs eagerly or from a plan.
@@ -38,9 +41,13 @@ std::function<void()> runner(bool compiled, tg::Dtype dtype, const std::function
 }  // namespace
 
 TEST_CASE("optimisers follow PyTorch's trajectories") {
-  static const tg::StateDict given = tg::load_safetensors(TESTS_DIR "/fixtures/optim/trajectories.safetensors").tensors;
-  const std::string name = GENERATE(as<std::string>{}, "sgd", "sgd_momentum", "sgd_nesterov", "sgd_decay", "adam", "adam_decay", "adamw", "rmsprop", "rmsprop_decay");
-  const std::string variation = GENERATE(as<std::string>{}, "plain", "clip_norm", "clip_value", "frozen");
+  static const tg::StateDict given =
+      tg::load_safetensors(TESTS_DIR "/fixtures/optim/trajectories.safetensors").tensors;
+  const std::string name =
+      GENERATE(as<std::string>{}, "sgd", "sgd_momentum", "sgd_nesterov", "sgd_decay", "adam",
+               "adam_decay", "adamw", "rmsprop", "rmsprop_decay");
+  const std::string variation =
+      GENERATE(as<std::string>{}, "plain", "clip_norm", "clip_value", "frozen");
   const bool compiled = GENERATE(false, true);
   CAPTURE(name, variation, compiled);
 
@@ -48,13 +55,16 @@ TEST_CASE("optimisers follow PyTorch's trajectories") {
   const auto optimizer = optimizer_named(name, {w, b});
   if (variation == "clip_norm" || variation == "frozen") optimizer->clip_norm = 0.3;
   if (variation == "clip_value") optimizer->clip_value = 0.1;
-  const auto step = runner(compiled, tg::f64, [&] { optimizer->minimize(mse(tanh(matmul(given.at("x"), w) + b), given.at("target"))); });
+  const auto step = runner(compiled, tg::f64, [&] {
+    optimizer->minimize(mse(tanh(matmul(given.at("x"), w) + b), given.at("target")));
+  });
   std::vector<double> path;
   for (int i = 0; i < 10; ++i) {
     optimizer->lr = i < 7 ? 0.05 : 0.02;
     b.freeze(variation == "frozen" && i % 5 < 3);
     step();
-    for (const Parameter& p : {w, b}) std::ranges::copy(p.value().to_vector(), std::back_inserter(path));
+    for (const Parameter& p : {w, b})
+      std::ranges::copy(p.value().to_vector(), std::back_inserter(path));
   }
   CHECK(distance(Tensor({10, 6}, path), given.at(name + "." + variation)) < 1e-12);
 }
@@ -68,7 +78,8 @@ TEST_CASE("Adam takes its first two steps by the book, with a save and a load be
 
   const Scratch folder;
   tg::TensorFile file;
-  for (std::size_t i = 0; i < first.state().size(); ++i) file.tensors[std::to_string(i)] = first.state()[i].value();
+  for (std::size_t i = 0; i < first.state().size(); ++i)
+    file.tensors[std::to_string(i)] = first.state()[i].value();
   tg::save_safetensors(folder / "adam.safetensors", file);
   for (const auto& [index, value] : tg::load_safetensors(folder / "adam.safetensors").tensors) {
     fresh.state()[std::stoul(index)].set(value);
@@ -90,7 +101,8 @@ TEST_CASE("moments never become subnormal, and the floating-point mode is left a
   for (int i = 0; i < 1200; ++i, slope = 0) {
     step();
     for (const Parameter& state : optimizer->state()) {
-      for (const double value : state.value().to_vector()) subnormal += value != 0 && std::abs(value) < 0x1p-126;
+      for (const double value : state.value().to_vector())
+        subnormal += value != 0 && std::abs(value) < 0x1p-126;
     }
   }
   CHECK(subnormal == 0);
@@ -107,7 +119,8 @@ TEST_CASE("step counts and random streams advance past 2^24 in float32") {
   tg::Adam adam({w});
   const tg::Generator generator(1, tg::f32);
   // The low and high digits of both counts.
-  const std::array<std::array<Parameter, 2>, 2> counts{{{adam.state()[2], adam.state()[3]}, {generator.state()[1], generator.state()[2]}}};
+  const std::array<std::array<Parameter, 2>, 2> counts{
+      {{adam.state()[2], adam.state()[3]}, {generator.state()[1], generator.state()[2]}}};
   const auto step = runner(compiled, tg::f32, [&] {
     adam.minimize(w);
     drawn.assign(generator.uniform({4}));
@@ -122,7 +135,8 @@ TEST_CASE("step counts and random streams advance past 2^24 in float32") {
   for (int i = 0; i < 3; ++i) draw_anew();
   for (const auto& count : counts) count[0].set(Tensor(0x1p24 - 2));
   for (int i = 0; i < 5; ++i) draw_anew();
-  for (const auto& [low, high] : counts) CHECK(high.value().item() * 0x1p24 + low.value().item() == 0x1p24 + 3);
+  for (const auto& [low, high] : counts)
+    CHECK(high.value().item() * 0x1p24 + low.value().item() == 0x1p24 + 3);
   CHECK(w.value().item() < -0.007);
 }
 

@@ -12,10 +12,14 @@ using tg::Var;
 namespace {
 
 // Either solver, on a sum of squares.
-tg::SolverResult solve(bool by_lbfgs, const std::vector<Parameter>& parameters, const std::function<Var()>& residuals,
+tg::SolverResult solve(bool by_lbfgs, const std::vector<Parameter>& parameters,
+                       const std::function<Var()>& residuals,
                        const tg::SolverCallback& callback = {}, std::size_t most = 1000) {
-  if (!by_lbfgs) return tg::levenberg_marquardt(parameters, residuals, {.max_iterations = most, .callback = callback});
-  return tg::lbfgs(parameters, [&] { return sum(square(residuals())); }, {.max_iterations = most, .callback = callback});
+  if (!by_lbfgs)
+    return tg::levenberg_marquardt(parameters, residuals,
+                                   {.max_iterations = most, .callback = callback});
+  return tg::lbfgs(parameters, [&] { return sum(square(residuals())); },
+                   {.max_iterations = most, .callback = callback});
 }
 
 // Rosenbrock's valley, which is lowest at (1, 1).
@@ -40,7 +44,9 @@ struct WrongSquare {
 
 TEST_CASE("the line search meets the strong Wolfe conditions from any first step") {
   const double first = GENERATE(1e-6, 0.1, 1.0, 2.99, 1e6);
-  const auto f = [](double t) { return tg::LinePoint{t, -2 * t - std::log(3 - t), -2 + 1 / (3 - t)}; };  // NaN past 3
+  const auto f = [](double t) {
+    return tg::LinePoint{t, -2 * t - std::log(3 - t), -2 + 1 / (3 - t)};
+  };  // NaN past 3
   const tg::LinePoint start = f(0), found = tg::strong_wolfe(f, start, first);
   CHECK(found.value <= start.value + 1e-4 * found.step * start.slope);
   CHECK(std::abs(found.slope) <= 0.9 * std::abs(start.slope));
@@ -52,18 +58,22 @@ TEST_CASE("solvers find the bottom of Rosenbrock's valley, from one recording") 
   const double scale = GENERATE(1e-6, 1.0, 1e6);
   const Valley valley(dtype);
   int recordings = 0;
-  const tg::SolverResult result = solve(by_lbfgs, {valley.x, valley.y}, [&] { return ++recordings, scale * valley(); });
+  const tg::SolverResult result =
+      solve(by_lbfgs, {valley.x, valley.y}, [&] { return ++recordings, scale * valley(); });
   CAPTURE(by_lbfgs, dtype, scale, to_string(result.stop));
   CHECK(result.converged());
   CHECK(result.evaluations < 150);
   CHECK(recordings <= 4);
-  for (const Parameter& p : {valley.x, valley.y}) CHECK(std::abs(p.value().item() - 1) < (dtype == tg::f32 ? 1e-4 : 1e-6));
+  for (const Parameter& p : {valley.x, valley.y})
+    CHECK(std::abs(p.value().item() - 1) < (dtype == tg::f32 ? 1e-4 : 1e-6));
 }
 
 TEST_CASE("L-BFGS solves an ill-conditioned problem of many unknowns") {
-  const Tensor target = tg::Random(1).normal({20, 10}), exponents = tg::Random(2).uniform({20, 10}, 0, 3);
+  const Tensor target = tg::Random(1).normal({20, 10}),
+               exponents = tg::Random(2).uniform({20, 10}, 0, 3);
   const Parameter w(Tensor::zeros({20, 10}));
-  const auto result = tg::lbfgs({w}, [&] { return 5 + sum(pow(10, Var(exponents)) * square(w - target)); });
+  const auto result =
+      tg::lbfgs({w}, [&] { return 5 + sum(pow(10, Var(exponents)) * square(w - target)); });
   CHECK(result.converged());
   CHECK(result.iterations < 500);  // gradient descent needs thousands
   CHECK(distance(w.value(), target) < 1e-6);
@@ -91,7 +101,8 @@ TEST_CASE("solvers say why they stopped, and leave the best point in place") {
   const Valley valley;
   const Parameter& x = valley.x;
   CHECK(solve(by_lbfgs, {x}, [&] { return sqrt(x); }).stop == Stop::not_finite);
-  CHECK(solve(by_lbfgs, {x}, [&] { return tg::composed<WrongSquare>(tg::Arg(x)); }).stop == Stop::no_descent);
+  CHECK(solve(by_lbfgs, {x}, [&] { return tg::composed<WrongSquare>(tg::Arg(x)); }).stop ==
+        Stop::no_descent);
   CHECK(solve(by_lbfgs, {x}, [&] { return x + 1.2; }).stop == Stop::small_gradient);
   CHECK(x.value().item() == -1.2);
 
@@ -122,7 +133,8 @@ TEST_CASE("solvers skip frozen parameters, and refuse what they cannot solve") {
   CHECK_THAT(error_of([&] { solve(by_lbfgs, {valley.x}, valley); }), Has("not frozen"));
   CHECK_THAT(error_of([&] { solve(by_lbfgs, {valley.y, valley.y}, valley); }), Has("listed twice"));
   double drifting = 0;
-  CHECK_THAT(error_of([&] { solve(by_lbfgs, {valley.y}, [&] { return valley.y - ++drifting; }); }), Has("recorded differently"));
+  CHECK_THAT(error_of([&] { solve(by_lbfgs, {valley.y}, [&] { return valley.y - ++drifting; }); }),
+             Has("recorded differently"));
 }
 
 TEST_CASE("solvers follow what a callback changes") {
@@ -151,10 +163,12 @@ TEST_CASE("a straight line gets the textbook's covariance") {
   const double variance = 2.7 / 2;
   CHECK(fit.loss == Approx(2.7).epsilon(1e-12));
   CHECK(slope.value().item() == Approx(1.1).epsilon(1e-7));
-  CHECK(distance(fit.covariance, Tensor({2, 2}, {0.7 * variance, -0.3 * variance, -0.3 * variance, 0.2 * variance})) < 1e-12);
+  CHECK(distance(fit.covariance, Tensor({2, 2}, {0.7 * variance, -0.3 * variance, -0.3 * variance,
+                                                 0.2 * variance})) < 1e-12);
   CHECK(fit.standard_errors[0].item() == Approx(std::sqrt(0.7 * variance)));
   CHECK(fit.standard_errors[1].item() == 0);
-  CHECK(distance(fit.standard_errors[2], Tensor::full({1, 1, 1, 1}, std::sqrt(0.2 * variance))) < 1e-12);
+  CHECK(distance(fit.standard_errors[2], Tensor::full({1, 1, 1, 1}, std::sqrt(0.2 * variance))) <
+        1e-12);
 
   // Two intercepts cannot be told apart.
   extra.freeze(false);

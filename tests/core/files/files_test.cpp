@@ -1,10 +1,9 @@
-#include <unistd.h>
-
 #include <cmath>
 #include <csignal>
 #include <numeric>
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <tapegrad/core/files/file_io.hpp>
 #include <tapegrad/core/files/npy.hpp>
@@ -26,7 +25,9 @@ tg::Tensor counting(double from, tg::Dtype dtype) {
   return {{2, 3, 4}, values, dtype};
 }
 
-auto entries(const Scratch& folder) { return std::distance(fs::directory_iterator(folder.path), {}); }
+auto entries(const Scratch& folder) {
+  return std::distance(fs::directory_iterator(folder.path), {});
+}
 
 std::string safetensors(const std::string& header, std::size_t data_bytes) {
   std::string size(8, '\0');
@@ -34,8 +35,10 @@ std::string safetensors(const std::string& header, std::size_t data_bytes) {
   return size + header + std::string(data_bytes, '\0');
 }
 
-std::string entry(const std::string& name, const std::string& shape, const std::string& range, const std::string& dtype = "F32") {
-  return fmt::format(R"("{}":{{"dtype":"{}","shape":{},"data_offsets":{}}})", name, dtype, shape, range);
+std::string entry(const std::string& name, const std::string& shape, const std::string& range,
+                  const std::string& dtype = "F32") {
+  return fmt::format(R"("{}":{{"dtype":"{}","shape":{},"data_offsets":{}}})", name, dtype, shape,
+                     range);
 }
 
 }  // namespace
@@ -86,7 +89,8 @@ TEST_CASE("pipes are written and read in place") {
 
 TEST_CASE("bad paths are refused with the cause") {
   const Scratch folder;
-  CHECK_THAT(error_of([&] { tg::require_writable(folder / "no/model"); }), Has("create its folder"));
+  CHECK_THAT(error_of([&] { tg::require_writable(folder / "no/model"); }),
+             Has("create its folder"));
   CHECK_THAT(error_of([&] { tg::require_writable(folder.path); }), Has("Is a directory"));
   CHECK_THAT(error_of([&] { tg::require_writable(""); }), Has("empty name"));
   CHECK_THAT(error_of([&] { tg::read_file(folder / "absent"); }), Has("absent': No such file"));
@@ -144,14 +148,18 @@ TEST_CASE("damaged safetensors are refused with the cause") {
   CHECK_THAT(error(R"("__metadata__":{"a":1})", 0), Has("to strings"));
   CHECK_THAT(error("\"w\":" + std::string(100'000, '['), 0), Has("nested too deeply"));
   CHECK_THAT(error("\"\xff\":1", 0), Has("not valid JSON"));
-  CHECK_THAT(error_of([] { tg::parse_safetensors("\xff\xff\xff\xff\xff\xff\xff\xff{}"); }), Has("limit of 32000000"));
-  CHECK_THAT(error_of([] { tg::load_safetensors(fixtures / "f8.npy"); }), Has("f8.npy: not a safetensors file"));
+  CHECK_THAT(error_of([] { tg::parse_safetensors("\xff\xff\xff\xff\xff\xff\xff\xff{}"); }),
+             Has("limit of 32000000"));
+  CHECK_THAT(error_of([] { tg::load_safetensors(fixtures / "f8.npy"); }),
+             Has("f8.npy: not a safetensors file"));
 }
 
 TEST_CASE("what could not be loaded is not saved") {
   const Scratch folder;
-  CHECK_THAT(error_of([&] { tg::save_safetensors(folder / "m", {{}, {{"a", "\xff"}}}); }), Has("UTF-8"));
-  CHECK_THAT(error_of([&] { tg::save_safetensors(folder / "m", {{{"__metadata__", {}}}, {}}); }), Has("cannot be named"));
+  CHECK_THAT(error_of([&] { tg::save_safetensors(folder / "m", {{}, {{"a", "\xff"}}}); }),
+             Has("UTF-8"));
+  CHECK_THAT(error_of([&] { tg::save_safetensors(folder / "m", {{{"__metadata__", {}}}, {}}); }),
+             Has("cannot be named"));
   CHECK(entries(folder) == 0);
 }
 
@@ -177,7 +185,8 @@ TEST_CASE(".npy files are written as NumPy writes them") {
 TEST_CASE("damaged .npy files are refused with the cause") {
   const std::string whole = tg::read_file(fixtures / "f8.npy");
   const auto error = [&](const std::string& from, const std::string& to) {
-    return error_of([&] { tg::parse_npy(std::string(whole).replace(whole.find(from), to.size(), to)); });
+    return error_of(
+        [&] { tg::parse_npy(std::string(whole).replace(whole.find(from), to.size(), to)); });
   };
   CHECK_THAT(error("\1\0"s, "\4"), Has("version is 4.0"));
   CHECK_THAT(error("shape", "shade"), Has("header is damaged"));

@@ -28,8 +28,8 @@ std::optional<Expected> add_program(Driver& driver, std::uint64_t seed) {
   const std::string name = fmt::format("program{}", seed);
   try {
     driver.headers += tg::export_c(
-        name, [&](Var a, Var b) { return results_of(program(a, b)); },
-        {x[0].shape(), x[1].shape()}, dtype);
+        name, [&](Var a, Var b) { return results_of(program(a, b)); }, {x[0].shape(), x[1].shape()},
+        dtype);
   } catch (const tg::Error& error) {
     CAPTURE(seed);
     CHECK_THAT(error.what(), Has("bytes of stack"));

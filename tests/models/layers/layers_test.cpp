@@ -23,7 +23,8 @@ Tensor eagerly(const tg::Module& module, const Tensor& x) {
 }  // namespace
 
 TEST_CASE("a network from PyTorch gives its outputs and gradients, and fine-tunes as it does") {
-  const std::string stored = GENERATE(as<std::string>{}, "float16", "bfloat16", "float32", "float64");
+  const std::string stored =
+      GENERATE(as<std::string>{}, "float16", "bfloat16", "float32", "float64");
   const tg::Dtype dtype = stored == "float64" ? tg::f64 : tg::f32;
   const StateDict expected = from_pytorch("expected");
   const auto check = [&](const Tensor& value, const std::string& name) {
@@ -60,7 +61,8 @@ TEST_CASE("a state dict that does not fit lists every fault, and changes nothing
   const tg::Mlp net({4, 8, 5, 3}, tg::tanh);
   const StateDict before = net.state_dict();
   CHECK_THAT(error_of([&] { net.load_state_dict(tensors); }),
-             Has("missing: 2.bias [5]") && Has("extra: 6.weight [2, 3]") && Has("misshapen: 4.weight is [5, 3], not [3, 5]"));
+             Has("missing: 2.bias [5]") && Has("extra: 6.weight [2, 3]") &&
+                 Has("misshapen: 4.weight is [5, 3], not [3, 5]"));
   CHECK(net.state_dict() == before);
 }
 
@@ -78,7 +80,9 @@ TEST_CASE("Linear is x W + b over any leading axes") {
 }
 
 TEST_CASE("initial weights follow the seed, within 1 / sqrt(inputs)") {
-  const auto drawn = [](std::uint64_t seed) { return tg::Mlp({25, 25, 25}, tg::relu, {.seed = seed}).state_dict(); };
+  const auto drawn = [](std::uint64_t seed) {
+    return tg::Mlp({25, 25, 25}, tg::relu, {.seed = seed}).state_dict();
+  };
   const StateDict weights = drawn(1);
   CHECK(weights == drawn(1));
   CHECK(weights != drawn(2));
@@ -125,17 +129,20 @@ TEST_CASE("dropout acts in training mode only, and its stream can be saved") {
 TEST_CASE("predict follows the weights and the batch, on many threads at once") {
   const tg::Mlp net({3, 20, 2}, tg::softplus);
   std::vector<Tensor> batches, results(4);
-  for (const std::size_t rows : {1, 7, 33, 500}) batches.push_back(tg::Random(rows).normal({rows, 3}));
+  for (const std::size_t rows : {1, 7, 33, 500})
+    batches.push_back(tg::Random(rows).normal({rows, 3}));
   const Tensor before = net.predict(batches[0]);
   net.layer(1).bias().set(Tensor({2}, {5, -5}));
 
   std::vector<std::thread> threads(results.size());
   for (std::size_t i = 0; i < threads.size(); ++i) {
     threads[i] = std::thread([&, i] {
-      for (std::size_t call = 1; call <= 20; ++call) results[i] = net.predict(batches[(i + call) % 4]);
+      for (std::size_t call = 1; call <= 20; ++call)
+        results[i] = net.predict(batches[(i + call) % 4]);
     });
   }
   for (std::thread& thread : threads) thread.join();
   CHECK(results[0] != before);
-  for (std::size_t i = 0; i < results.size(); ++i) CHECK(distance(results[i], eagerly(net, batches[i])) < 1e-14);
+  for (std::size_t i = 0; i < results.size(); ++i)
+    CHECK(distance(results[i], eagerly(net, batches[i])) < 1e-14);
 }

@@ -110,7 +110,8 @@ TEST_CASE("train, cv and tune write reports, even into a closed pipe") {
   CHECK_THAT(report("cv mlp --data t.csv --epochs 2 --folds 3"),
              Has("over 3 folds") && Has("Decision boundary"));
   CHECK_THAT(report("cv mlp --data t.csv --epochs 1 --task regress"), Has("against actual"));
-  const std::string tuned = report("tune mlp --data t.csv --epochs 2 --folds 2 --out m.safetensors");
+  const std::string tuned =
+      report("tune mlp --data t.csv --epochs 2 --folds 2 --out m.safetensors");
   CHECK(count(tuned, "%</td>") == 27);
   CHECK(count(tuned, "class='best'") == 1);
   CHECK(std::filesystem::exists(folder / "m.safetensors"));
