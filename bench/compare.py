@@ -108,8 +108,9 @@ def duration(seconds: float) -> str:
 def write_chart(path: Path, speedups: list[tuple[str, float]]) -> None:
     unit, left, height = 330 / max(s for _, s in speedups), 330, 24 * len(speedups) + 30
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 {height}" width="720" '
-        'font-family="sans-serif" font-size="13"><rect width="100%" height="100%" fill="#fff"/>'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 {height}" width="720">',
+        "<style>text { font: 13px sans-serif }</style>",
+        '<rect width="100%" height="100%" fill="#fff"/>',
     ]
     for i, (label, speedup) in enumerate(speedups):
         y = 24 * i + 6
