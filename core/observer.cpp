@@ -11,7 +11,11 @@ Observer::Observer() : outer_(std::exchange(innermost_, this)) {
     tape->plain_serial = not_plain;
 }
 
-Observer::~Observer() { innermost_ = outer_; }
+Observer::~Observer() {
+  Observer** link = &innermost_;
+  while (*link && *link != this) link = &(*link)->outer_;
+  if (*link) *link = outer_;
+}
 
 void Observer::announce(Var node, Site site) {
   for (Observer* each = innermost_; each; each = each->outer_) each->recorded(node, site);

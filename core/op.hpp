@@ -118,7 +118,7 @@ Var opaque(Args... inputs) {
 
 }  // namespace tapegrad
 
-// Has a built-in op compiled once, inside the library, with the library's CPU flags.
+// Has a built-in op instantiated once, inside the library, with the library's CPU flags.
 #ifdef TAPEGRAD_COMPILE_OPS
 #define TAPEGRAD_BUILT_IN(...) template struct Elementwise<__VA_ARGS__>
 #else

@@ -16,9 +16,19 @@ std::uint32_t next_serial() {
   return serial;
 }
 
-std::unique_ptr<Recording>& slot_inside(Recording* outer) {
-  static thread_local std::unique_ptr<Recording> outermost;
-  return outer ? outer->inner : outermost;
+// The recordings that this thread has finished with, linked through `outer`. A plain pointer, since
+// a static Tape ends after the thread's own objects have.
+constinit thread_local Recording* spare = nullptr;
+constinit thread_local bool thread_has_ended = false;
+
+[[gnu::noinline]] Recording* new_recording() {
+  static thread_local const struct Sweeper {
+    ~Sweeper() {
+      while (spare) delete std::exchange(spare, spare->outer);
+      thread_has_ended = true;
+    }
+  } at_thread_exit;
+  return new Recording;
 }
 
 [[gnu::always_inline]] inline Node tensor_node(Recording& tape, const Op& op,
@@ -39,13 +49,12 @@ std::unique_ptr<Recording>& slot_inside(Recording* outer) {
 }  // namespace
 
 Tape::Tape(Dtype dtype) {
-  std::unique_ptr<Recording>& slot = slot_inside(detail::innermost);
-  if (!slot) slot = std::make_unique<Recording>();
-  Recording& tape = *slot;
+  Recording& tape = *(spare ? std::exchange(spare, spare->outer) : new_recording());
   tape.serial = next_serial();
   tape.plain_serial = dtype == f64 && !Observer::any() ? tape.serial : not_plain;
   tape.dtype = dtype;
   tape.shapes_only = false;
+  tape.differentiating = {};
   tape.outer = std::exchange(detail::innermost, &tape);
   recording_ = &tape;
 }
@@ -58,12 +67,17 @@ Tape::Tape(Dtype dtype, ShapesOnly) : Tape(dtype) {
 Tape::~Tape() {
   constexpr std::size_t most_kept = std::size_t{256} << 20;
   Recording& tape = *recording_;
-  detail::innermost = tape.outer;
+  Recording** link = &detail::innermost;  // tapes on the heap may end in any order
+  while (*link && *link != &tape) link = &(*link)->outer;
+  if (!*link) return;  // another thread opened it, and may be using it still
+  *link = tape.outer;
   tape.nodes.resize(0);
   tape.arena.rewind();
   if (!tape.sources.empty()) tape.sources.clear();
-  if (tape.nodes.capacity_bytes() + tape.arena.capacity_bytes() > most_kept) {
-    slot_inside(tape.outer).reset();
+  if (thread_has_ended || tape.nodes.capacity_bytes() + tape.arena.capacity_bytes() > most_kept) {
+    delete recording_;
+  } else {
+    tape.outer = std::exchange(spare, &tape);
   }
 }
 

@@ -78,7 +78,6 @@ struct Recording {
   Site caller;                        // see Caller
 
   Recording* outer = nullptr;
-  std::unique_ptr<Recording> inner;
 
   Var at(std::uint32_t index) const { return {serial, index}; }
   [[gnu::always_inline]] Var append(const Node& node) {

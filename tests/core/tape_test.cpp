@@ -85,6 +85,33 @@ TEST_CASE("tapes nest, each with its own precision") {
   CHECK(grad(y, x).item() == 0.2);
 }
 
+TEST_CASE("tapes and observers may end in any order") {
+  auto tape = std::make_unique<tg::Tape>();
+  const Var first = tg::variable(2.0);
+  tape = std::make_unique<tg::Tape>();  // the new one starts before the old one ends
+  const Var second = tg::variable(3.0);
+  CHECK((second * 2).item() == 6);
+  CHECK_THAT(error_of([&] { first.item(); }), Has("stale"));
+  tape.reset();
+  CHECK_THAT(error_of([&] { first + 1; }), Has("no tape"));
+
+  auto detector = std::make_unique<tg::DetectAnomaly>();
+  detector = std::make_unique<tg::DetectAnomaly>();
+  CHECK(tg::Observer::any());
+  detector.reset();
+  CHECK(!tg::Observer::any());
+}
+
+TEST_CASE("a tape may outlive its thread's other objects, as a static one does") {
+  double total = 0;
+  std::thread([&] {
+    static thread_local std::optional<tg::Tape> tape;
+    tape.emplace();
+    total = sum(tg::Parameter(list({1, 2}))).item();
+  }).join();
+  CHECK(total == 3);
+}
+
 TEST_CASE("threads with a tape each share parameters") {
   const tg::Parameter w(list({1, 2, 3}));
   std::array<int, 4> wrong{};
