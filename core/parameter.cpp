@@ -4,6 +4,28 @@
 #include <tapegrad/core/structural.hpp>
 
 namespace tapegrad {
+namespace {
+
+void round_to_f32(const Call& call) {
+  for (std::size_t i = 0, size = call.out.shape.rows() * call.out.stride; i < size; ++i)
+    call.out.as<double>()[i] = static_cast<float>(call.in[0].as<double>()[i]);
+}
+
+// What a float32 parameter holds once a float64 tape has assigned to it.
+constexpr Op to_f32_op{"to_f32",
+                       Kind::layout,
+                       [](std::size_t, Var, Var) { return Var{}; },
+                       {.prepare = [](Call& call, Dtype) { call.kernel = round_to_f32; }}};
+
+void require_no_compiled_function(const Recording* tape) {
+  while (tape && !tape->shapes_only) tape = tape->outer;
+  if (!tape) return;
+  fail(
+      "a parameter that is changed by Parameter::set, another tape or another plan inside a "
+      "compiled function would not be replayed; use assign, and call inner functions with Vars");
+}
+
+}  // namespace
 
 Sources::Read& Sources::add(const std::shared_ptr<ParameterState>& parameter, std::uint64_t version,
                             std::uint32_t node) {
@@ -25,6 +47,7 @@ void Sources::clear() {
   table_.assign(std::bit_ceil(std::max<std::size_t>(64, 4 * reads.size())), none);
   reads.clear();
   tensors.clear();
+  peeked.clear();
 }
 
 Parameter::Parameter(const Tensor& value, std::string name) {
@@ -45,9 +68,7 @@ inline void Parameter::require_shape(const Shape& given) const {
 
 void Parameter::set(const Tensor& value) const {
   require_shape(value.shape());
-  if (detail::innermost && detail::innermost->shapes_only) {
-    fail("Parameter::set inside a compiled function would not be replayed; use assign");
-  }
+  require_no_compiled_function(detail::innermost);
   copy_values(state_->view, dtype(), view_of(value), value.dtype());
   ++state_->version;
 }
@@ -56,6 +77,7 @@ void Parameter::assign(Arg value) const {
   Recording& tape = current_tape();
   const std::uint32_t index = tape.index_of(value);
   require_shape(tape.nodes[index].shape());
+  require_no_compiled_function(tape.outer);
   if (tape.shapes_only) {
     // A second assignment replaces the first. A read between them would be taken by grad for the
     // value that the loss saw.
@@ -67,8 +89,23 @@ void Parameter::assign(Arg value) const {
   ++state_->version;
 }
 
+void Parameter::peek(Recording* tape) const {
+  for (; tape; tape = tape->outer) {
+    if (!tape->shapes_only) continue;
+    const Sources::Read* latest = tape->sources.latest(state_.get());
+    if (latest && (latest->assigned != Sources::none || latest->earlier != Sources::none)) {
+      fail(
+          "parameter '{}' has no new value yet, while the compiled function that assigns to it is "
+          "being recorded: use it as a Var, with where for branches, or read it after the call",
+          name());
+    }
+    if (!is_frozen()) tape->sources.peeked.push_back(state_.get());
+  }
+}
+
 Sources::Read& Parameter::read() const {
   Recording& tape = current_tape();
+  if (tape.outer) peek(tape.outer);
   Sources::Read* latest = tape.sources.latest(state_.get());
   const bool assigned = latest && latest->assigned != Sources::none;
   if (latest && latest->version == state_->version && !assigned) return *latest;
@@ -76,7 +113,8 @@ Sources::Read& Parameter::read() const {
     copy_values(value, tape.dtype, state_->view, dtype());
   };
   const Attributes which{.start = static_cast<std::uint32_t>(tape.sources.reads.size())};
-  const Var node = assigned ? stop_gradient(tape.at(latest->assigned))
+  const Op& reread = dtype() == f32 && tape.dtype == f64 ? to_f32_op : stop_gradient_op;
+  const Var node = assigned ? record(reread, {tape.at(latest->assigned)}, shape())
                             : record_leaf(parameter_op, shape(), which, fill);
   return tape.sources.add(state_, state_->version, node.named(name()).index());
 }

@@ -21,9 +21,13 @@ class Parameter {
  public:
   explicit Parameter(const Tensor& value, std::string name = "");
 
-  Tensor value() const { return to_tensor(state_->view, state_->dtype); }
+  Tensor value() const {
+    peek(detail::innermost);
+    return to_tensor(state_->view, state_->dtype);
+  }
   double item() const {
     if (shape().size() != 1) return value().item();
+    peek(detail::innermost);
     return dtype() == f32 ? *state_->view.as<float>() : *state_->view.as<double>();
   }
   const Shape& shape() const { return state_->view.shape; }
@@ -47,6 +51,8 @@ class Parameter {
 
  private:
   Sources::Read& read() const;
+  // Tells the compiled functions from `tape` outwards that the stored value is read behind them.
+  void peek(Recording* tape) const;
   void require_shape(const Shape& shape) const;
 
   std::shared_ptr<ParameterState> state_;

@@ -23,7 +23,8 @@ class Sources {
   };
 
   std::vector<Read> reads;
-  std::vector<Tensor> tensors;  // shapes only: the tensors behind the leaves
+  std::vector<Tensor> tensors;                // shapes only: the tensors behind the leaves
+  std::vector<const ParameterState*> peeked;  // shapes only: those whose values bypassed the tape
 
   // Null if the parameter has not been read.
   Read* latest(const ParameterState* parameter) {
@@ -33,7 +34,7 @@ class Sources {
   Read& add(const std::shared_ptr<ParameterState>& parameter, std::uint64_t version,
             std::uint32_t node);
 
-  bool empty() const { return reads.empty() && tensors.empty(); }
+  bool empty() const { return reads.empty() && tensors.empty() && peeked.empty(); }
   void clear();
 
  private:

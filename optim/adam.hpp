@@ -27,7 +27,10 @@ class Adam : public Optimizer {
     require_fraction("beta2", options.beta2);
     add_state(steps_.low);
     add_state(steps_.high);
-    while (missed_.size() < mean_.size()) add_state(missed_.emplace_back(Tensor(0, dtype())));
+    while (missed_.size() < mean_.size()) {
+      add_state(missed_.emplace_back(Tensor(0, dtype())));
+      missed_.back().freeze();  // so that loops let update() look at it
+    }
   }
 
  private:
@@ -42,7 +45,9 @@ class Adam : public Optimizer {
     steps_.advance();
     corrected_ = corrected(steps_.count());
     for (std::size_t i = 0; i < missed_.size(); ++i) {
-      if (parameters()[i].is_frozen()) missed_[i].assign(missed_[i] + 1);
+      if (!parameters()[i].is_frozen()) continue;
+      missed_[i].assign(missed_[i] + 1);
+      sat_out_[i] = true;
     }
   }
 
@@ -52,8 +57,9 @@ class Adam : public Optimizer {
     const Var v = decay_squared(mean_square_[i], g, options_.beta2, 1 - options_.beta2);
     mean_[i].assign(m);
     mean_square_[i].assign(v);
-    const auto [rate, eps] =
-        missed_[i].item() == 0 ? corrected_ : corrected(steps_.count() - missed_[i]);
+    const auto [rate, eps] = !sat_out_[i] && missed_[i].item() == 0
+                                 ? corrected_
+                                 : corrected(steps_.count() - missed_[i]);
     return rms_step(w, m, v, decoupled_ ? 1 - lr * weight_decay() : 1, rate, eps);
   }
 
@@ -64,6 +70,7 @@ class Adam : public Optimizer {
   std::vector<Parameter> mean_ = state_like_parameters(), mean_square_ = state_like_parameters();
   Counter steps_{dtype()};
   std::vector<Parameter> missed_;  // the steps that each parameter sat out, frozen
+  std::vector<bool> sat_out_ = std::vector<bool>(mean_.size());
   std::pair<Var, Var> corrected_;
 };
 

@@ -36,7 +36,17 @@ Plan& PlanCache::record(Dtype dtype, std::span<const Argument> arguments, Body b
 
 Plan& PlanCache::record_for_loop(Dtype dtype, std::span<const Argument> arguments, Body body) {
   const Plan* previous = plans_.empty() ? nullptr : plans_.front().get();
-  Plan& plan = record(dtype, arguments, body);
+  Plan& plan = record(dtype, arguments, [&](std::span<const Var> in, std::vector<Var>& out) {
+    body(in, out);
+    Sources& sources = current_tape().sources;
+    for (const ParameterState* parameter : sources.peeked) {
+      if (!sources.latest(parameter)) continue;
+      fail(
+          "this loop replays its function, so the value() or item() of parameter '{}' would go "
+          "stale in it: use the parameter as a Var, with where for branches, or freeze it",
+          parameter->name);
+    }
+  });
   if (&plan == previous && !constants_changed_) return plan;
   if (&record(dtype, arguments, body) != &plan || constants_changed_) {
     fail(

@@ -85,6 +85,41 @@ TEST_CASE("reading a value while recording says what to do") {
   CHECK_THAT(error_of([&] { branching(1.0); }), Has("where(condition, a, b)"));
 }
 
+TEST_CASE("a float32 parameter rounds what a float64 step assigns to it") {
+  const tg::Shape shape = GENERATE(tg::Shape{}, tg::Shape{3}, tg::Shape{100, 5});
+  const tg::Parameter w(Tensor::zeros(shape, tg::f32));
+  auto f = tg::compile([&](Var x) {
+    w.assign(x / 10);
+    return Var(w);
+  });
+  CHECK(f(Tensor::ones(shape)) == Tensor::full(shape, 0.1F));
+}
+
+TEST_CASE("a compiled function cannot reach a parameter behind its own back") {
+  const tg::Parameter w(Tensor(1.0), "w");
+  auto twice = tg::compile([&] { return 2 * w; });
+  auto advance = tg::compile([&] { w.assign(w + 1); });
+  CHECK(tg::compile([&] { return Var(twice()) + w.item(); })().item() == 3);
+  CHECK_THAT(error_of(tg::compile([&] { advance(); })), Has("would not be replayed"));
+  CHECK_THAT(error_of(tg::compile([&] { w.assign(5), w.item(); })), Has("'w' has no new value"));
+  CHECK_THAT(error_of(tg::compile([&] { w.assign(5), twice(); })), Has("'w' has no new value"));
+  const auto branching = [&] { return square(w - (w.item() < 2 ? 3 : 4)); };
+  CHECK_THAT(error_of([&] { tg::lbfgs({w}, branching); }), Has("would go stale"));
+  CHECK(w.item() == 1);
+}
+
+TEST_CASE("Adam counts a step that a parameter sits out within one compiled call") {
+  const tg::Parameter a(Tensor(1.0)), b(Tensor(1.0));
+  tg::Adam adam({a, b}, {.lr = 0.1});
+  tg::compile([&] {
+    for (const bool frozen : {true, false}) {
+      b.freeze(frozen);
+      adam.minimize(a * a + b * b);
+    }
+  })();
+  CHECK(b.item() == Approx(0.9));  // a first step has the length of the rate
+}
+
 TEST_CASE("a step that throws leaves the weights as they were") {
   const std::size_t rows = GENERATE(4, 4000);
   tg::Mlp net({8, 32, 3}, tg::relu);
