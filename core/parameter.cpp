@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 
 #include <tapegrad/core/parameter.hpp>
@@ -43,11 +44,30 @@ Sources::Read& Sources::add(const std::shared_ptr<ParameterState>& parameter, st
   return read;
 }
 
+std::uint32_t Sources::seen_by(std::uint32_t y, const ParameterState* parameter,
+                               const Node* nodes) {
+  if (!walk_ || walk_->y != y) walk_.emplace(Walk{y}).waiting.push(y);
+  auto& [from, waiting, seen] = *walk_;
+  while (!seen.contains(parameter)) {
+    if (waiting.empty()) return none;
+    const std::uint32_t node = waiting.top();
+    while (!waiting.empty() && waiting.top() == node) waiting.pop();
+    const auto read = std::ranges::lower_bound(reads, node, {}, &Read::node);
+    if (read != reads.end() && read->node == node) {
+      seen.emplace(read->parameter.get(), node);
+    } else {
+      for (const std::uint32_t input : nodes[node].inputs()) waiting.push(input);
+    }
+  }
+  return seen[parameter];
+}
+
 void Sources::clear() {
   table_.assign(std::bit_ceil(std::max<std::size_t>(64, 4 * reads.size())), none);
   reads.clear();
   tensors.clear();
   peeked.clear();
+  walk_.reset();
 }
 
 Parameter::Parameter(const Tensor& value, std::string name) {
@@ -128,9 +148,10 @@ Var Parameter::read_before(Var y) const {
   Recording& tape = current_tape();
   const Sources::Read* read = tape.sources.latest(state_.get());
   if (!read) return *this;
-  while (read->earlier != Sources::none && read->node > y.index())
-    read = &tape.sources.reads[read->earlier];
-  return tape.at(read->node);
+  if (read->earlier == Sources::none) return tape.at(read->node);
+  const std::uint32_t result = tape.index_of(y);
+  const std::uint32_t seen = tape.sources.seen_by(result, state_.get(), tape.nodes.data());
+  return tape.at(seen == Sources::none ? read->node : seen);
 }
 
 }  // namespace tapegrad

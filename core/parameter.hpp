@@ -44,7 +44,7 @@ class Parameter {
   bool is_frozen() const { return state_->frozen; }
 
   operator Var() const;
-  // The value that y saw, even if the parameter has changed since.
+  // The value that y saw, even if the parameter has changed since; of several, the latest.
   Var read_before(Var y) const;
 
   bool is(const Parameter& other) const { return state_ == other.state_; }

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <limits>
+#include <queue>
+#include <unordered_map>
 
 #include <tapegrad/core/var.hpp>
 
 namespace tapegrad {
 
+struct Node;
 struct ParameterState;
 
 class Sources {
@@ -34,6 +37,9 @@ class Sources {
   Read& add(const std::shared_ptr<ParameterState>& parameter, std::uint64_t version,
             std::uint32_t node);
 
+  // The latest value of the parameter that node y was computed from, or none.
+  std::uint32_t seen_by(std::uint32_t y, const ParameterState* parameter, const Node* nodes);
+
   bool empty() const { return reads.empty() && tensors.empty() && peeked.empty(); }
   void clear();
 
@@ -46,6 +52,14 @@ class Sources {
     }
   }
   std::vector<std::uint32_t> table_ = std::vector<std::uint32_t>(64, none);
+
+  // A walk back from y, latest node first, that goes only as far as it is asked to.
+  struct Walk {
+    std::uint32_t y;
+    std::priority_queue<std::uint32_t> waiting{};
+    std::unordered_map<const ParameterState*, std::uint32_t> seen{};
+  };
+  std::optional<Walk> walk_;
 };
 
 }  // namespace tapegrad

@@ -76,3 +76,15 @@ TEST_CASE("vjp, jvp, jacobian, hessian and hvp match hand formulas") {
        list({3, 4, 0}), list({2, 1}), Tensor({2, 2, 2}, {4, 0, 3, 2, 3, 2, 0, 6}),
        Tensor::zeros({2, 2})});
 }
+
+TEST_CASE("a gradient is taken at the value that the result saw, whatever was read since") {
+  expect(
+      [] {
+        const tg::Parameter w(tg::Tensor(3.0)), other(tg::Tensor(1.0));
+        const tg::Var before = w * w, unrelated = 2 * other;
+        w.assign(5);
+        const tg::Var after = w * w;
+        return std::vector{grad(2 * before, w), grad(2 * after, w), grad(2 * unrelated, w)};
+      },
+      numbers({12, 20, 0}));
+}
