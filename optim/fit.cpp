@@ -60,7 +60,8 @@ class Trainer {
         training_(examples, options.batch, examples.x.dtype()),
         sample_(examples, options.batch, examples.x.dtype()) {
     // Rows spread over all the examples, to see how the loss stands.
-    const std::size_t count = std::min(order_.size(), round_up(256, options.batch));
+    const std::size_t count =
+        std::min(order_.size(), round_up(256, std::min(options.batch, order_.size())));
     for (std::size_t i = 0; i < count; ++i)
       sample_rows_.push_back(order_[i * order_.size() / count]);
     if (!options.validation) return;
@@ -92,7 +93,7 @@ class Trainer {
       const std::size_t count = std::min(stretch, order_.size() - done);
       total += training_.run(std::span(order_).subspan(done, count), body);
       done += count;
-      history.steps += (count + options_.batch - 1) / options_.batch;
+      history.steps += (count - 1) / options_.batch + 1;
       go_on = !options_.on_step || options_.on_step(history);
     }
     history.losses.push_back(total / static_cast<double>(done));
@@ -135,19 +136,23 @@ History fit(Module& network, Optimizer& optimizer, const Loss& loss, const Examp
   Trainer trainer(network, optimizer, loss, examples, options);
   network.train();
   set_all(weights, history.last_weights);
+  history.last_weights.clear();
+  if (options.patience == 0) history.best_epoch = 0, history.best_weights.clear();
   if (history.epochs() == 0) history.initial_loss = trainer.sample_loss();
   history.losses.reserve(std::min<std::size_t>(options.epochs, 1 << 16));
 
   const auto has_patience = [&] {
-    return options.patience == 0 || history.epochs() < history.best_epoch + options.patience;
+    return history.best_epoch == 0 || history.epochs() - history.best_epoch < options.patience;
   };
   for (bool go_on = true; go_on && history.epochs() < options.epochs && has_patience();) {
     go_on = trainer.train_epoch(history);
     require_no_divergence(history.losses.back(), history, 10);
     if (options.validation) {
+      history.validation_losses.resize(history.epochs() - 1, NAN);  // for epochs that had none
       const double error = history.validation_losses.emplace_back(trainer.validation_loss());
-      if (options.patience > 0 && (history.best_epoch == 0 ||
-                                   error < history.validation_losses.at(history.best_epoch - 1))) {
+      const double best =
+          history.best_epoch > 0 ? history.validation_losses.at(history.best_epoch - 1) : NAN;
+      if (options.patience > 0 && (std::isnan(best) || error < best)) {
         history.best_epoch = history.epochs();
         history.best_weights = values_of(weights);
       }

@@ -157,3 +157,21 @@ TEST_CASE("a compiled step allocates nothing, checked or not") {
   CHECK(allocations_of(steps) > 0);
   CHECK(allocations_of(steps) == 0);
 }
+
+TEST_CASE("a run may be continued with early stopping turned on or off") {
+  Slope slope;  // each step multiplies w by 0.8
+  tg::Sgd sgd(slope.parameters(), {.lr = 0.1});
+  tg::History history = fit(slope, sgd, tg::mse, one_row, {.epochs = 5});
+  history = fit(slope, sgd, tg::mse, one_row, {.epochs = 8, .validation = one_row, .patience = 3},
+                history);
+  CHECK(history.best_epoch == 8);
+  CHECK(slope.w.item() == Approx(std::pow(0.8, 8)));
+  fit(slope, sgd, tg::mse, one_row, {.epochs = 12}, history);
+  CHECK(slope.w.item() == Approx(std::pow(0.8, 12)));
+}
+
+TEST_CASE("any batch larger than the examples is all of them") {
+  Slope slope;
+  tg::Sgd sgd(slope.parameters());
+  CHECK(fit(slope, sgd, tg::mse, one_row, {.epochs = 3, .batch = SIZE_MAX}).steps == 3);
+}
