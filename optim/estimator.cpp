@@ -46,13 +46,14 @@ Estimator::Estimator(Design design, Recipe recipe, Problem problem)
 }
 
 void Estimator::fit_scalers(const Examples& examples) {
+  require_suitable(examples);
   inputs_ = Scaler::fit(examples.x, recipe_.scaling);
   if (!classifies())
     targets_ = Scaler::fit(examples.y,
                            recipe_.scaling == Scaling::none ? Scaling::none : Scaling::standard);
 }
 
-Examples Estimator::prepare(const Examples& examples) const {
+void Estimator::require_suitable(const Examples& examples) const {
   const std::size_t rows = examples.rows();
   const Shape x_shape{rows, problem_.inputs},
       y_shape = classifies() ? Shape{rows} : Shape{rows, problem_.outputs};
@@ -60,6 +61,12 @@ Examples Estimator::prepare(const Examples& examples) const {
     fail("the examples have shapes {} and {}, and this model needs {} and {}", examples.x.shape(),
          examples.y.shape(), x_shape, y_shape);
   }
+  if (classifies()) detail::require_classes(examples.y, problem_.outputs);
+}
+
+Examples Estimator::prepare(const Examples& examples) const {
+  require_suitable(examples);
+  const std::size_t rows = examples.rows();
   Examples prepared{inputs_.apply(examples.x, recipe_.dtype), examples.y.to(recipe_.dtype)};
   if (!classifies()) {
     prepared.y = targets_.apply(examples.y, recipe_.dtype);

@@ -83,6 +83,7 @@ class Estimator {
     Tensor scaled;
   };
   bool classifies() const { return problem_.task == Task::classify; }
+  void require_suitable(const Examples& examples) const;
   template <class Self, class Visit>
   static void for_each_list(Self& self, Visit visit);
 

@@ -33,8 +33,17 @@ Scores score(Task task, const Tensor& predicted, const Tensor& actual) {
   return scores;
 }
 
+void detail::require_classes(const Tensor& indices, std::size_t count) {
+  for (const double index : indices.to_vector()) {
+    if (index >= 0 && index < static_cast<double>(count) && index == std::floor(index)) continue;
+    fail("there is no class {}; number the {} classes from 0", index, count);
+  }
+}
+
 Confusion::Confusion(std::size_t class_count, const Tensor& predicted, const Tensor& actual)
     : classes(class_count), counts(classes * classes) {
+  detail::require_classes(predicted, classes);
+  detail::require_classes(actual, classes);
   for (std::size_t i = 0; i < actual.size(); ++i) {
     ++counts.at(static_cast<std::size_t>(actual[i]) * classes +
                 static_cast<std::size_t>(predicted[i]));

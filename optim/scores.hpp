@@ -18,6 +18,10 @@ struct Scores {
 // Predictions have the form of the targets: [rows] of class indices, or [rows, targets].
 Scores score(Task task, const Tensor& predicted, const Tensor& actual);
 
+namespace detail {
+void require_classes(const Tensor& indices, std::size_t count);
+}
+
 struct Confusion {
   Confusion(std::size_t classes, const Tensor& predicted, const Tensor& actual);
 

@@ -127,3 +127,14 @@ TEST_CASE("the rows behind a tuned score play no part in the choice") {
   }
   CHECK(without_effect == 8);
 }
+
+TEST_CASE("unsuitable examples are refused before anything is learned from them") {
+  tg::Estimator estimator(tg::model_file("seeds").design, {}, two_classes);
+  CHECK_THAT(error_of([&] { estimator.fit({Tensor::ones({2, 2}), Tensor({2}, {1, 2})}); }),
+             Has("no class 2"));
+  CHECK_THAT(error_of([&] { estimator.fit({Tensor::ones({2, 1}), Tensor({2}, {0, 1})}); }),
+             Has("needs [2, 2]"));
+  CHECK_THAT(error_of([&] { estimator.predict(Tensor::ones({1, 2})); }), Has("not been trained"));
+  CHECK_THAT(error_of([&] { tg::Confusion(2, Tensor({1}, {2}), Tensor({1}, {0})); }),
+             Has("no class 2"));
+}
