@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include <tapegrad/core/module.hpp>
 #include <tapegrad/core/observer.hpp>
 
@@ -7,9 +5,9 @@ namespace tapegrad {
 
 Parameter Module::register_parameter(const std::string& name, const Parameter& parameter,
                                      Role role) {
-  if (std::ranges::find(entries_, name, &Entry::name) != entries_.end()) {
-    fail("Module: the name '{}' is registered twice", name);
-  }
+  if (!names_.insert(name).second) fail("Module: the name '{}' is registered twice", name);
+  if (role != Role::state && distinct_.insert(parameter.id()).second)
+    parameters_.push_back(parameter);
   entries_.push_back({name, parameter, role});
   return parameter;
 }
@@ -18,16 +16,6 @@ void Module::adopt(const std::string& name, const std::shared_ptr<Module>& child
   for (const Entry& entry : child->entries_)
     register_parameter(name + "." + entry.name, entry.parameter, entry.role);
   children_.push_back(child);
-}
-
-std::vector<Parameter> Module::parameters() const {
-  std::vector<Parameter> result;
-  for (const Entry& entry : entries_) {
-    const auto same = [&](const Parameter& other) { return other.is(entry.parameter); };
-    if (entry.role != Role::state && std::ranges::none_of(result, same))
-      result.push_back(entry.parameter);
-  }
-  return result;
 }
 
 void Module::freeze(bool frozen) const {

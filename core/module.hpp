@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_set>
 
 #include <tapegrad/core/files/safetensors.hpp>
 #include <tapegrad/core/parameter.hpp>
@@ -18,7 +19,7 @@ class Module {
   // In evaluation mode, from a plan. Many threads may call it at once.
   Tensor predict(const Tensor& x) const;
 
-  std::vector<Parameter> parameters() const;
+  std::vector<Parameter> parameters() const { return parameters_; }
   void freeze(bool frozen = true) const;
 
   // Dropout acts in training mode, which is where a module starts.
@@ -65,6 +66,9 @@ class Module {
   void adopt(const std::string& name, const std::shared_ptr<Module>& child);
 
   std::vector<Entry> entries_;
+  std::vector<Parameter> parameters_;  // the weights, each once
+  std::unordered_set<std::string> names_;
+  std::unordered_set<const void*> distinct_;
   std::vector<std::shared_ptr<Module>> children_;
   bool training_ = true;
   PerThread<PlanCache> plans_;

@@ -48,6 +48,7 @@ class Parameter {
   Var read_before(Var y) const;
 
   bool is(const Parameter& other) const { return state_ == other.state_; }
+  const void* id() const { return state_.get(); }  // the same for all copies of a handle
 
  private:
   Sources::Read& read() const;

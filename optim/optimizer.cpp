@@ -14,7 +14,7 @@ Optimizer::Optimizer(std::vector<Parameter> parameters, double rate)
     fail("optimiser: the rate is {}, and must be 0 or more", rate);
   std::unordered_set<const void*> seen;
   for (const Parameter& parameter : parameters_) {
-    if (!seen.insert(&parameter.shape()).second)
+    if (!seen.insert(parameter.id()).second)
       fail("optimiser: parameter '{}' is listed twice", parameter.name());
   }
 }

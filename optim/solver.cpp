@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <unordered_set>
 
 #include <tapegrad/core/observer.hpp>
 #include <tapegrad/optim/solver.hpp>
@@ -45,9 +46,10 @@ bool all_finite(std::span<const double> values) {
 }
 
 Unknowns::Unknowns(const char* solver, const std::vector<Parameter>& parameters) {
+  std::unordered_set<const void*> seen;
   for (const Parameter& parameter : parameters) {
     if (parameter.is_frozen()) continue;
-    if (std::ranges::any_of(parameters_, [&](const Parameter& p) { return p.is(parameter); })) {
+    if (!seen.insert(parameter.id()).second) {
       fail("{}: parameter '{}' is listed twice", solver, parameter.name());
     }
     parameters_.push_back(parameter);
