@@ -5,13 +5,6 @@ namespace tg = tapegrad;
 
 namespace {
 
-std::unique_ptr<tg::Module> network(const tg::Design::Blueprint& plan) {
-  const tg::Recipe& r = plan.recipe;
-  return std::make_unique<tg::Mlp>(
-      plan.sizes(), tg::activation_named(r.activation),
-      tg::MlpOptions{.dtype = r.dtype, .seed = r.seed, .dropout = r.dropout});
-}
-
 // Few rows need many passes, strong weight decay, and for classes every row: a validation split
 // would cost more than it tells. Many rows can feed a larger network.
 void adapt(tg::Recipe& r, const tg::Dataset& data) {
@@ -31,7 +24,7 @@ void adapt(tg::Recipe& r, const tg::Dataset& data) {
 
 const tg::RegisterModel model{{
     .summary = "Classification or regression on any table (needs --data)",
-    .design = {.network = network},
+    .design = {.network = tg::mlp_network()},
     .recipe = {.hidden = {96}, .optimizer = "adamw", .lr = 0.01, .patience = 15, .dtype = tg::f32},
     .adapt = adapt,
 }};

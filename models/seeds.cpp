@@ -7,17 +7,11 @@ namespace tg = tapegrad;
 
 namespace {
 
-std::unique_ptr<tg::Module> network(const tg::Design::Blueprint& plan) {
-  const tg::Recipe& r = plan.recipe;
-  return std::make_unique<tg::Mlp>(
-      plan.sizes(), tg::activation_named(r.activation),
-      tg::MlpOptions{
-          .dtype = r.dtype, .seed = r.seed, .init = tg::uniform_init(0, 1), .dropout = r.dropout});
-}
-
 const tg::RegisterModel model{{
     .summary = "Wheat varieties: 7-10-3, softplus, one row a step",
-    .design = {.network = network, .loss = tg::half_sse, .coding = tg::Coding::one_hot},
+    .design = {.network = tg::mlp_network(tg::uniform_init(0, 1)),
+               .loss = tg::half_sse,
+               .coding = tg::Coding::one_hot},
     .recipe = {.hidden = {10},
                .activation = "softplus",
                .optimizer = "sgd",

@@ -90,17 +90,21 @@ Var Estimator::loss(Arg scaled, Arg coded_target) const {
   return design_.loss((*network_)(scaled).named("y"), coded_target);
 }
 
-void Estimator::fit(const Examples& examples, const Callback& on_epoch) {
+FitOptions Estimator::fit_options() const {
   FitOptions options{.epochs = recipe_.epochs,
                      .batch = recipe_.batch,
                      .order = recipe_.order,
                      .seed = Random(recipe_.seed, shuffling).next(),
-                     .lambda = recipe_.lambda,
-                     .on_epoch = on_epoch};
+                     .lambda = recipe_.lambda};
   if (recipe_.lr_half > 0) options.schedule = inverse_square_decay(recipe_.lr_half);
   if (recipe_.l1 > 0) options.penalties.push_back(l1(recipe_.l1));
   if (recipe_.l2 > 0) options.penalties.push_back(l2(recipe_.l2));
+  return options;
+}
 
+void Estimator::fit(const Examples& examples, const Callback& on_epoch) {
+  FitOptions options = fit_options();
+  options.on_epoch = on_epoch;
   Examples training = examples;
   if (recipe_.patience > 0 && examples.rows() >= fewest_rows_to_stop_early) {
     const Fold fold =

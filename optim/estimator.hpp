@@ -60,6 +60,7 @@ class Estimator {
   // The pieces, for tools that look inside. `prepare` scales and codes examples for the loss.
   Examples prepare(const Examples& examples) const;
   void fit_scalers(const Examples& examples);
+  FitOptions fit_options() const;  // all but early stopping
   Var forward(Arg scaled) const;
   Var loss(Arg scaled, Arg coded_target) const;
   Module& network() const { return *network_; }

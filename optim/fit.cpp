@@ -78,11 +78,8 @@ class Trainer {
       const Restore<double> rate{optimizer_.lr};
       if (options_.schedule)
         optimizer_.lr *= options_.schedule(static_cast<double>(history.epochs()));
-      Var objective = out.emplace_back(loss_(network_(in[0]), in[1]));
-      const std::vector<Parameter>& weights = optimizer_.parameters();
-      if (options_.lambda != 1) objective = options_.lambda * objective + weight_penalty_(weights);
-      for (const Penalty& penalty : options_.penalties) objective += penalty(weights);
-      optimizer_.minimize(objective);
+      const Var loss = out.emplace_back(loss_(network_(in[0]), in[1]));
+      optimizer_.minimize(penalised(loss, optimizer_.parameters(), options_));
     };
     arrange(order_, options_, history.epochs());
     const std::size_t stretch = options_.on_step ? options_.batch : order_.size();
@@ -113,13 +110,18 @@ class Trainer {
   Optimizer& optimizer_;
   const Loss& loss_;
   const FitOptions& options_;
-  Penalty weight_penalty_ = l2(1 - options_.lambda);
   Rows order_, sample_rows_, validation_rows_;
   BatchLoop training_, sample_;
   std::optional<BatchLoop> validation_;
 };
 
 }  // namespace
+
+Var penalised(Var loss, const std::vector<Parameter>& weights, const FitOptions& options) {
+  if (options.lambda != 1) loss = options.lambda * loss + l2(1 - options.lambda)(weights);
+  for (const Penalty& penalty : options.penalties) loss += penalty(weights);
+  return loss;
+}
 
 History fit(Module& network, Optimizer& optimizer, const Loss& loss, const Examples& examples,
             const FitOptions& options, History history) {

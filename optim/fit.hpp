@@ -53,6 +53,9 @@ struct FitOptions {
   Callback on_step{};  // makes the loop record every step
 };
 
+// The objective that the options make of a loss.
+Var penalised(Var loss, const std::vector<Parameter>& weights, const FitOptions& options);
+
 // The loss has become NaN or infinite, or stays a thousand times what it was at the start.
 class Diverged : public RunError {
  public:

@@ -52,6 +52,15 @@ Table ModelFile::table(const std::string& source) const {
                                                                              : read_table(source);
 }
 
+decltype(Design::network) mlp_network(const Init& init) {
+  return [init](const Design::Blueprint& plan) {
+    const Recipe& r = plan.recipe;
+    return std::make_unique<Mlp>(
+        plan.sizes(), activation_named(r.activation),
+        MlpOptions{.dtype = r.dtype, .seed = r.seed, .init = init, .dropout = r.dropout});
+  };
+}
+
 ModelFile::BuiltInData table_file(const std::string& name, const std::string& home) {
   return {name, [=] {
             const std::filesystem::path path = data_dir() / name;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tapegrad/models/layers/mlp.hpp>
 #include <tapegrad/models/tables/dataset.hpp>
 #include <tapegrad/optim/estimator.hpp>
 
@@ -50,6 +51,9 @@ std::vector<const ModelFile*> model_files();
 inline Problem problem_of(const Schema& schema) {
   return {schema.task, schema.inputs(), schema.outputs()};
 }
+
+// For Design::network: an Mlp with the recipe's layers, activation, dropout, precision and seed.
+decltype(Design::network) mlp_network(const Init& init = {});
 
 // A table in data_dir(). If it is absent, the error says where it was expected and where it is
 // from.

@@ -3,7 +3,6 @@
 #include <tapegrad/models/command/inputs.hpp>
 #include <tapegrad/models/command/json.hpp>
 #include <tapegrad/models/explain/explain.hpp>
-#include <tapegrad/optim/regularisers.hpp>
 
 namespace tapegrad::command {
 namespace {
@@ -29,11 +28,7 @@ struct Step {
 
   Var operator()() const {
     const Var x = Var(batch.x).named("x"), t = Var(batch.y).named("t");
-    Var objective = specimen.model.loss(x, t);
-    if (recipe.lambda != 1) objective = recipe.lambda * objective + l2(1 - recipe.lambda)(weights);
-    if (recipe.l1 > 0) objective += l1(recipe.l1)(weights);
-    if (recipe.l2 > 0) objective += l2(recipe.l2)(weights);
-    return objective.named("L");
+    return penalised(specimen.model.loss(x, t), weights, specimen.model.fit_options()).named("L");
   }
 
   ExplainOptions settings(const Options& options) const {
