@@ -54,7 +54,7 @@ class Parameter {
   Sources::Read& read() const;
   // Tells the compiled functions from `tape` outwards that the stored value is read behind them.
   void peek(Recording* tape) const;
-  void require_shape(const Shape& shape) const;
+  void require_shape(const Shape& given) const;
 
   std::shared_ptr<ParameterState> state_;
 };
