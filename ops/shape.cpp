@@ -103,9 +103,20 @@ Var select(Arg x, int axis, std::int64_t index) {
 
 std::vector<Var> unbind(Arg x, int axis) {
   const Shape shape = x.shape();
-  std::vector<Var> parts(shape[checked_axis("unbind", x, axis, shape.rank())]);
-  for (std::size_t i = 0; i < parts.size(); ++i)
-    parts[i] = select(x, axis, static_cast<std::int64_t>(i));
+  const auto size = static_cast<std::int64_t>(shape[checked_axis("unbind", x, axis, shape.rank())]);
+  // Each part's gradient is as long as what it was cut from, so a long axis is cut in stages.
+  constexpr std::int64_t most_pieces = 32;
+  std::int64_t piece = 1;
+  while (piece * most_pieces < size) piece *= most_pieces;
+  std::vector<Var> parts;
+  for (std::int64_t i = 0; i < size; i += piece) {
+    if (piece == 1) {
+      parts.push_back(select(x, axis, i));
+    } else {
+      for (const Var part : unbind({slice(x, axis, i, i + piece), x.site}, axis))
+        parts.push_back(part);
+    }
+  }
   return parts;
 }
 

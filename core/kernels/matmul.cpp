@@ -20,6 +20,7 @@ struct Product {
   std::size_t a_row, a_step, b_row, d_row, c_row;  // strides
   std::size_t rows, depth;
   T alpha;
+  bool scaled;
 
   HWY_INLINE explicit Product(const Call& call)
       : a(call.in[0].as<T>()),
@@ -33,7 +34,8 @@ struct Product {
         c_row(call.out.stride),
         rows(call.rows),
         depth(call.depth),
-        alpha(call.in.size() > 3 ? *call.in[3].as<T>() : 1) {}
+        alpha(call.in.size() > 3 ? *call.in[3].as<T>() : 1),
+        scaled(call.in.size() > 3) {}
 
   // Stores the next row of the result.
   template <std::size_t Vectors>
@@ -95,11 +97,15 @@ struct OneRow {
   template <std::size_t Vectors, class T>
   static HWY_INLINE void panel(Product<T> p) {
     Pack<T> even[1][Vectors], odd[1][Vectors];
+    if (p.d && !p.scaled) {  // start from the bias, rather than wait to add it
+      for (std::size_t v = 0; v < Vectors; ++v) odd[0][v] = Pack<T>::load(p.d + v * Pack<T>::lanes);
+      p.d = nullptr;
+    }
     for (; p.depth >= 2; p.depth -= 2, p.a += 2 * p.a_step, p.b += 2 * p.b_row) {
       accumulate(even, p.a, 0, p.b);
       accumulate(odd, p.a + p.a_step, 0, p.b + p.b_row);
     }
-    if (p.depth == 1) accumulate(odd, p.a, 0, p.b);
+    if (p.depth == 1) accumulate(even, p.a, 0, p.b);
 #pragma GCC unroll 8
     for (std::size_t v = 0; v < Vectors; ++v) even[0][v] += odd[0][v];
     p.finish_row(even[0]);
@@ -112,12 +118,21 @@ struct Outer {
   static HWY_INLINE void panel(Product<T> p) {
     Pack<T> from_b[Vectors];
     for (std::size_t v = 0; v < Vectors; ++v) from_b[v] = Pack<T>::load(p.b + v * Pack<T>::lanes);
-    do {
-      Pack<T> row[Vectors];
-      for (std::size_t v = 0; v < Vectors; ++v) row[v] = *p.a * from_b[v];
-      p.finish_row(row);
-      p.a += p.a_row;
-    } while (--p.rows > 0);
+    const auto rows = [&](auto element) {
+      do {
+        const Pack<T> from_a = *p.a * p.alpha;
+        for (std::size_t v = 0; v < Vectors; ++v)
+          element(from_a, v).store(p.c + v * Pack<T>::lanes);
+        p.a += p.a_row, p.c += p.c_row, p.d += p.d_row;
+      } while (--p.rows > 0);
+    };
+    if (p.d) {
+      rows([&](Pack<T> a, std::size_t v) {
+        return fma(a, from_b[v], Pack<T>::load(p.d + v * Pack<T>::lanes));
+      });
+    } else {
+      rows([&](Pack<T> a, std::size_t v) { return a * from_b[v]; });
+    }
   }
 };
 

@@ -160,7 +160,7 @@ template <class P>
 HWY_INLINE P vector_log1p(P x) {
   using namespace maths;
   const auto near = !(x < -0.5 || x > 1);
-  if (near.all()) return copysign(log_near_one(x), x);
+  if (near.all()) return log_near_one(x);
   // f = (1 + x) / 2^k - 1, formed from x itself. 4 / 2^k is a normal number for every k.
   const auto power =
       hn::IfThenElse(hn::RebindMask(hn::RebindToUnsigned<typename P::Tag>(), near.raw), bits(P(1)),

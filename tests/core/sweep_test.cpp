@@ -88,3 +88,14 @@ TEST_CASE("a gradient is taken at the value that the result saw, whatever was re
       },
       numbers({12, 20, 0}));
 }
+
+TEST_CASE("the gradient through unbind stays small for a long vector") {
+  const std::size_t limit = tg::memory_limit.exchange(200 << 20);
+  const tg::Tensor point = tg::Random(1).normal({20'001});
+  const tg::Tape tape;
+  const tg::Var x = point;
+  tg::Var total;
+  for (const tg::Var element : unbind(x)) total += 0.5 * square(element);
+  CHECK(grad(total, x).value() == point);
+  tg::memory_limit = limit;
+}
