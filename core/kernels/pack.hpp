@@ -13,6 +13,10 @@
 #if defined(__AVX512VBMI2__) && !defined(HWY_WANT_AVX3_DL)
 #define HWY_WANT_AVX3_DL  // Highway 1.0 does not compile for these CPUs without it
 #endif
+#if defined(__aarch64__) && !defined(TOOLCHAIN_MISS_SYS_AUXV_H)
+// Turns off run-time dispatch, for which Highway 1.0 makes NEON code need the crypto extension.
+#define TOOLCHAIN_MISS_SYS_AUXV_H
+#endif
 #include <hwy/highway.h>
 
 #include <tapegrad/config.hpp>
