@@ -40,7 +40,7 @@ bool show_gradients(const tg::Dataset& seeds) {
 
 bool show_xor() {
   const tg::Dataset gate = tg::model_file("xor").dataset();
-  fmt::print("\n2. XOR of     {:>6}\n", fmt::join({"00", "01", "10", "11"}, " "));
+  fmt::print("\n2. XOR of     {:>6}\n", fmt::join(std::array{"00", "01", "10", "11"}, " "));
   const auto solves = [&](const char* name) {
     const tg::Model model = tg::train(name, gate);
     const bool solved = model.score({gate.x, gate.y}).accuracy == 1;
