@@ -9,6 +9,13 @@ target_link_libraries(tapegrad_command PUBLIC tapegrad
                       PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
+if(TAPEGRAD_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI 3.0 REQUIRED COMPONENTS CXX)
+  target_link_libraries(tapegrad_command PRIVATE MPI::MPI_CXX)
+  set_property(SOURCE models/command/ranks.cpp PROPERTY COMPILE_DEFINITIONS TAPEGRAD_MPI)
+endif()
+
 add_executable(tapegrad_cli models/command/main.cpp)
 set_target_properties(tapegrad_cli PROPERTIES OUTPUT_NAME tapegrad)
 target_link_libraries(tapegrad_cli PRIVATE tapegrad_command)

@@ -5,8 +5,7 @@
 #include <tapegrad/core/error.hpp>
 #include <tapegrad/core/threads.hpp>
 #include <tapegrad/models/command/command.hpp>
-#include <tapegrad/models/command/console.hpp>
-#include <tapegrad/models/command/options.hpp>
+#include <tapegrad/models/command/ranks.hpp>
 
 namespace tapegrad {
 
@@ -15,28 +14,26 @@ int run_command(int argc, char** argv) {
   // A closed pipe or a file size limit must not kill a run before it has saved its model.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  const auto failure = [](const char* message, int status) {
-    notice(fmt::format("tapegrad: {}", message));
-    return status;
-  };
   try {
+    join_ranks({argv, argv + argc});
     Options options;
     const Verb verb = parse_arguments(argc, argv, options);
+    prepare_ranks(verb == cv || verb == command::tune, options);
     set_num_threads(options.threads);
     const int status = verb ? verb(options) : 0;
     if (std::fflush(stdout) == 0 && !std::ferror(stdout)) return status;
-    return errno == EPIPE
-               ? 1
-               : failure(fmt::format("cannot write the output: {}", std::strerror(errno)).c_str(),
-                         1);
+    if (errno == EPIPE) return 1;
+    fail<RunError>("cannot write the output: {}", std::strerror(errno));
+  } catch (const Dismissed& dismissed) {
+    return dismissed.status;
   } catch (const RunError& error) {
-    return failure(error.what(), 1);
+    return report_failure(error.what(), 1);
   } catch (const Error& error) {
-    return failure(error.what(), 2);
+    return report_failure(error.what(), 2);
   } catch (const std::bad_alloc&) {
-    return failure("out of memory; use fewer rows, a smaller network or a smaller batch", 1);
+    return report_failure("out of memory; use fewer rows, a smaller network or a smaller batch", 1);
   } catch (const std::exception& error) {
-    return failure(error.what(), 1);
+    return report_failure(error.what(), 1);
   }
 }
 

@@ -11,6 +11,7 @@ namespace tapegrad::command {
 namespace {
 
 std::atomic<bool> interrupted = false;
+bool silent = false;
 
 void handle_signals(void (*handler)(int)) {
   std::signal(SIGINT, handler);
@@ -21,14 +22,18 @@ void handle_signals(void (*handler)(int)) {
 
 void print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
-void notice(std::string_view line) { std::fputs(fmt::format("{}\n", line).c_str(), stderr); }
+void notice(std::string_view line) {
+  if (!silent) std::fputs(fmt::format("{}\n", line).c_str(), stderr);
+}
+
+void silence() { silent = std::freopen("/dev/null", "w", stdout) != nullptr; }
 
 ProgressBar::ProgressBar(std::size_t total, const char* unit, std::size_t done)
     : total_(total),
       first_(done),
       done_(done),
       unit_(unit),
-      on_terminal_(isatty(STDERR_FILENO) != 0) {}
+      on_terminal_(!silent && isatty(STDERR_FILENO) != 0) {}
 
 ProgressBar::~ProgressBar() {
   if (drawn_) std::fputs("\r\033[K", stderr);

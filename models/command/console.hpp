@@ -10,6 +10,8 @@ namespace tapegrad::command {
 
 void print(std::string_view text);
 void notice(std::string_view line);
+// From now on, results, notices and progress are dropped.
+void silence();
 
 // A bar with the time left, on terminals only. It may be advanced from any thread.
 class ProgressBar {

@@ -3,6 +3,7 @@
 #include <tapegrad/models/command/console.hpp>
 #include <tapegrad/models/command/inputs.hpp>
 #include <tapegrad/models/command/outcome.hpp>
+#include <tapegrad/models/command/ranks.hpp>
 #include <tapegrad/models/report/report.hpp>
 
 namespace tapegrad::command {
@@ -84,14 +85,17 @@ int resume(const ModelFile& file, const Options& options) {
   return status;
 }
 
-CvOptions cv_options(const Options& options, const char* unit) {
-  return {options.folds, options.repeats, [unit](std::size_t count, const Job& job) {
-            ProgressBar bar(count, unit);
-            return run_on_threads(count, [&](std::size_t i) {
-              std::vector<double> result = job(i);
-              bar.advance();
-              return result;
-            });
+CvOptions cv_options(const Options& options, const Dataset& dataset, const char* unit) {
+  const auto local = [unit](std::size_t count, const Job& job) {
+    ProgressBar bar(count, unit);
+    return run_on_threads(count, [&](std::size_t i) {
+      std::vector<double> result = job(i);
+      bar.advance();
+      return result;
+    });
+  };
+  return {options.folds, options.repeats, [&dataset, local](std::size_t count, const Job& job) {
+            return run_on_ranks(count, job, {dataset.x, dataset.y}, local);
           }};
 }
 
@@ -125,8 +129,9 @@ int cv(const Options& options) {
   const Dataset dataset = load_dataset(file, options);
   const Recipe recipe = file.recipe_for(dataset, options.settings);
   mention_early_stopping(recipe, dataset.x.shape()[0] * (options.folds - 1) / options.folds);
-  const CvResult result = cross_validate(file.design, recipe, problem_of(dataset.schema),
-                                         {dataset.x, dataset.y}, cv_options(options, "folds"));
+  const CvResult result =
+      cross_validate(file.design, recipe, problem_of(dataset.schema), {dataset.x, dataset.y},
+                     cv_options(options, dataset, "folds"));
   publish(outcome_of(file, dataset, recipe, result), options);
   return 0;
 }
@@ -142,7 +147,7 @@ int tune(const Options& options) {
   if (options.settings.contains("lr")) grid.lr = {recipe.lr};
   const TuneResult result =
       tapegrad::tune(file.design, recipe, problem_of(dataset.schema), {dataset.x, dataset.y}, grid,
-                     cv_options(options, "fits"));
+                     cv_options(options, dataset, "fits"));
 
   const Outcome outcome = outcome_of(file, dataset, result);
   bool finished = true;
