@@ -45,7 +45,8 @@ def in_jax(w: Workload) -> Epochs:
     import jax
     import jax.numpy as jnp
 
-    jax.config.update("jax_enable_x64", w.x.dtype == np.float64)
+    set_precision = functools.partial(jax.config.update, "jax_enable_x64", w.x.dtype == np.float64)
+    set_precision()
     special = {"gelu": functools.partial(jax.nn.gelu, approximate=False)}
     activation = special.get(w.activation) or getattr(jax.nn, w.activation)
     random = np.random.default_rng(1)
@@ -92,7 +93,12 @@ def in_jax(w: Workload) -> Epochs:
         return jax.lax.scan(lambda c, _: jax.lax.scan(train, c, data), carry, length=epochs)
 
     data = (jnp.asarray(w.x), jnp.asarray(w.y))
-    return lambda epochs: jax.block_until_ready(run(start, data, epochs))
+
+    def run_and_wait(epochs: int) -> None:
+        set_precision()  # another workload may have changed it
+        jax.block_until_ready(run(start, data, epochs))
+
+    return run_and_wait
 
 
 def in_torch(w: Workload) -> Epochs:

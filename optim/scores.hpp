@@ -23,7 +23,7 @@ void require_classes(const Tensor& indices, std::size_t count);
 }
 
 struct Confusion {
-  Confusion(std::size_t classes, const Tensor& predicted, const Tensor& actual);
+  Confusion(std::size_t class_count, const Tensor& predicted, const Tensor& actual);
 
   std::size_t count(std::size_t actual, std::size_t predicted) const {
     return counts[actual * classes + predicted];

@@ -10,6 +10,7 @@ namespace tg = tapegrad;
 
 void fuzz(std::string_view bytes);
 
+// NOLINTNEXTLINE(misc-definitions-in-headers): each fuzzer is one file
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) try {
   fuzz({reinterpret_cast<const char*>(data), size});
   return 0;
