@@ -38,6 +38,7 @@ class Shape {
   std::size_t rows() const { return std::size_t{sizes_[0]} * sizes_[1] * sizes_[2]; }
   // Axis `slot` of the same shape with ones in front up to rank four.
   std::size_t aligned(std::size_t slot) const { return sizes_[slot]; }
+  const std::array<std::uint32_t, max_rank>& aligned() const { return sizes_; }
 
   std::vector<std::size_t> to_vector() const {
     std::vector<std::size_t> sizes(rank_);

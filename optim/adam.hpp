@@ -44,6 +44,8 @@ class Adam : public Optimizer {
   void begin_step() override {
     steps_.advance();
     corrected_ = corrected(steps_.count());
+    keep_ = {options_.beta1, options_.beta2, decoupled_ ? 1 - lr * weight_decay() : 1};
+    gain_ = {1 - options_.beta1, 1 - options_.beta2};
     for (std::size_t i = 0; i < missed_.size(); ++i) {
       if (!parameters()[i].is_frozen()) continue;
       missed_[i].assign(missed_[i] + 1);
@@ -53,14 +55,14 @@ class Adam : public Optimizer {
 
   Var update(std::size_t i, Var w, Var g) override {
     if (!decoupled_ && weight_decay() != 0) g = fma(weight_decay(), w, g);
-    const Var m = decay(mean_[i], g, options_.beta1, 1 - options_.beta1);
-    const Var v = decay_squared(mean_square_[i], g, options_.beta2, 1 - options_.beta2);
+    const Var m = decay(mean_[i], g, keep_[0], gain_[0]);
+    const Var v = decay_squared(mean_square_[i], g, keep_[1], gain_[1]);
     mean_[i].assign(m);
     mean_square_[i].assign(v);
     const auto [rate, eps] = !sat_out_[i] && missed_[i].item() == 0
                                  ? corrected_
                                  : corrected(steps_.count() - missed_[i]);
-    return rms_step(w, m, v, decoupled_ ? 1 - lr * weight_decay() : 1, rate, eps);
+    return rms_step(w, m, v, keep_[2], rate, eps);
   }
 
   double weight_decay() const { return options_.weight_decay.value_or(decoupled_ ? 0.01 : 0); }
@@ -71,7 +73,10 @@ class Adam : public Optimizer {
   Counter steps_{dtype()};
   std::vector<Parameter> missed_;  // the steps that each parameter sat out, frozen
   std::vector<bool> sat_out_ = std::vector<bool>(mean_.size());
+  // This step's numbers, recorded once for all parameters. The factors are for m, v and w.
   std::pair<Var, Var> corrected_;
+  std::array<Var, 3> keep_;
+  std::array<Var, 2> gain_;
 };
 
 // Adam whose weight decay shrinks the weights directly, instead of joining the gradient.

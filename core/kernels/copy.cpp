@@ -114,13 +114,14 @@ void gather(const Call& call) {
   const T* const positions = index.as<T>();
   const auto row = [&](std::size_t p, std::size_t w, std::size_t i) {
     for (std::size_t j = 0; j < cols; ++j) {
-      const double position = positions[i + j];
-      if (!(position >= 0 && position < static_cast<double>(size)) ||
-          position != std::floor(position)) {
-        fail("gather: index or class {} is not a whole number from 0 to {}", position,
+      const T position = positions[i + j];
+      const auto whole_part =
+          static_cast<std::uint32_t>(position >= 0 && position < T(0x1p31) ? position : T(0x1p31));
+      if (whole_part >= size || static_cast<T>(whole_part) != position) {
+        fail("gather: index or class {} is not a whole number from 0 to {}", double{position},
              static_cast<double>(size) - 1);
       }
-      T& chosen = wholes[w + j * strides[3] + static_cast<std::uint32_t>(position) * step];
+      T& chosen = wholes[w + j * strides[3] + whole_part * step];
       if constexpr (Scatter) {
         chosen += parts[p + j];
       } else {
@@ -161,17 +162,25 @@ void transpose_by_squares(const Call& call) {
   for (std::size_t batch = call.depth; batch > 0; --batch) {
     for (std::size_t j = 0; j < cols; j += P::lanes) {
       for (std::size_t i = 0; i < rows; i += P::lanes) {
-        P square[P::lanes];
-        const T* source = from + i * from_stride + j;
+        const auto square_of = [&](std::size_t height,
+                                   std::size_t width) __attribute__((always_inline)) {
+          P square[P::lanes];
+          const T* source = from + i * from_stride + j;
 #pragma GCC unroll 16
-        for (std::size_t k = 0; k < P::lanes; ++k) {
-          if (i + k < rows) square[k] = P::load(source + k * from_stride);
-        }
-        transpose_square(square);
+          for (std::size_t k = 0; k < P::lanes; ++k, source += from_stride) {
+            if (k == height) break;
+            square[k] = P::load(source);
+          }
+          transpose_square(square);
+          T* target = to + j * to_stride + i;
 #pragma GCC unroll 16
-        for (std::size_t k = 0; k < Width; ++k) {
-          if (j + k < cols) square[k].store(to + (j + k) * to_stride + i);
-        }
+          for (std::size_t k = 0; k < Width; ++k, target += to_stride) {
+            if (k == width) break;
+            square[k].store(target);
+          }
+        };
+        i + P::lanes <= rows&& j + Width <= cols ? square_of(P::lanes, Width)
+                                                 : square_of(rows - i, cols - j);
       }
     }
     from += rows * from_stride;

@@ -25,10 +25,11 @@ bool spell_out(const Recording& tape, std::span<const Var> results, Accept accep
     const Detail& detail = *node.detail;
     const auto attributes = std::bit_cast<std::array<Word, 3>>(detail.attributes);
     const Shape& shape = detail.value.shape;
-    if (!accept(shape.aligned(0) << 32 | shape.aligned(1),
-                shape.aligned(2) << 32 | shape.aligned(3),
-                shape.rank() << 32 | detail.inputs.size(), attributes[0], attributes[1],
-                attributes[2])) {
+    const auto sizes = std::bit_cast<std::array<Word, 2>>(shape.aligned());
+    if (node.op->kind !=
+            Kind::elementwise &&  // whose shape and number of inputs follow from the rest
+        !accept(sizes[0], sizes[1], shape.rank() << 32 | detail.inputs.size(), attributes[0],
+                attributes[1], attributes[2])) {
       return false;
     }
     for (const std::uint32_t input : detail.inputs) {
