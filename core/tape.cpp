@@ -88,9 +88,9 @@ Var record(const Op& op, std::span<const Arg> inputs, const Shape& shape,
     return i < inputs.size() ? tape.index_of(inputs[i]) : Node::no_input;
   };
   const bool is_small = shape.rank() == 0 && op.kind == Kind::elementwise && inputs.size() <= 2;
-  const Node node = is_small ? Node{&op, {operand(0), operand(1)}, {}}
-                             : tensor_node(tape, op, inputs, shape, attributes);
-  const Var result = tape.append(tape.shapes_only ? node : evaluate(tape, node));
+  const Var result = is_small ? tape.append({&op, {operand(0), operand(1)}, {}})
+                              : tape.append(tensor_node(tape, op, inputs, shape, attributes));
+  if (!tape.shapes_only) evaluate(tape, tape.nodes[result.index()]);
   if (Observer::any()) Observer::announce(result, inputs.empty() ? Site{} : site_of(inputs[0]));
   return result;
 }

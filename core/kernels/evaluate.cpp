@@ -4,9 +4,7 @@
 
 namespace tapegrad {
 
-namespace {
-
-void compute(Recording& tape, Node& node) {
+void evaluate(Recording& tape, Node& node) {
   const Op& op = *node.op;
   const auto inputs = node.inputs();
   const Shape& shape = node.shape();
@@ -42,13 +40,6 @@ void compute(Recording& tape, Node& node) {
   if (op.kind == Kind::matmul) return multiply_on_all_cores(call, tape.dtype);
   op.kernels.prepare(call, tape.dtype);
   call();
-}
-
-}  // namespace
-
-Node evaluate(Recording& tape, Node node) {
-  compute(tape, node);
-  return node;
 }
 
 }  // namespace tapegrad

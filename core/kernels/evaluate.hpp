@@ -4,7 +4,7 @@
 
 namespace tapegrad {
 
-// Gives a node that is about to join the tape its value.
-Node evaluate(Recording& tape, Node node);
+// Gives the newest node of the tape its value.
+void evaluate(Recording& tape, Node& node);
 
 }  // namespace tapegrad
