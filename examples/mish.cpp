@@ -18,12 +18,14 @@ struct Mish {
 };
 Var mish(tg::Arg x) { return tg::elementwise<Mish>(x); }
 
+const tg::NamedActivation named{"mish", mish};
+
 int main() {
   const tg::CheckReport report = tg::check_gradients(mish, {tg::Random(0).uniform({20}, -6, 6)});
   fmt::print("{}\n", report);
 
   const tg::Tensor inputs({4, 2}, {0, 0, 0, 1, 1, 0, 1, 1}), targets({4, 1}, {0, 1, 1, 0});
-  const tg::Mlp net({2, 8, 1}, mish, {.seed = 1});
+  const tg::Mlp net({2, 8, 1}, tg::activation_named("mish"), {.seed = 1});
   tg::Adam adam(net.parameters(), {.lr = 0.02});
   auto step = tg::compile([&](Var x, Var target) {
     const Var loss = mse(net(x), target);

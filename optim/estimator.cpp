@@ -43,6 +43,16 @@ Estimator::Estimator(Design design, Recipe recipe, Problem problem)
   require_modest_size(blueprint.sizes());
   network_ = design_.network(blueprint);
   optimizer_ = make_optimizer(recipe_, network_->parameters());
+  if (recipe_.dropout > 0 &&
+      network_->state_dict(Module::Saved::everything).size() == network_->state_dict().size()) {
+    fail("dropout is {}, but this network has no Dropout layer to use it", recipe_.dropout);
+  }
+
+  const Tape tape(recipe_.dtype, Tape::ShapesOnly{});
+  const Shape given = forward(Tensor::zeros({2, problem.inputs})).shape(),
+              needed{2, output_count()};
+  if (given != needed)
+    fail("for 2 rows the network gives shape {}, and this task needs {}", given, needed);
 }
 
 void Estimator::fit_scalers(const Examples& examples) {

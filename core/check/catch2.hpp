@@ -17,7 +17,7 @@ namespace tapegrad {
 
 struct GradientsAgree : Catch::Matchers::MatcherBase<CheckReport> {
   bool match(const CheckReport& report) const override { return report.passed; }
-  std::string describe() const override { return "has gradients that agree"; }
+  std::string describe() const override { return "\nwas expected to pass"; }
 };
 
 }  // namespace tapegrad

@@ -78,6 +78,11 @@ std::string to_string(const CheckReport& report) {
     return text + (report.passed ? "The tape agrees with the gradient by hand."
                                  : "The tape and the gradient by hand differ.");
   }
+  const auto all_at_kinks = [](const CheckReport::Input& input) {
+    return input.kinks >= input.shape.size();
+  };
+  if (std::ranges::all_of(report.inputs, all_at_kinks))
+    return text + "Nothing was checked: every element is at a kink. Choose other inputs.";
   return text + fmt::format("The tape agrees with finite differences to order {}{}{}.",
                             report.order,
                             report.held_constant > 0 ? ", with stop_gradient held still" : "",

@@ -90,7 +90,9 @@ void naming(const std::string& tensor, Action action) {
 
 TensorFile parse_safetensors(std::string_view bytes) {
   if (bytes.size() < 9 || bytes[8] != '{') {
-    fail("not a safetensors file; in PyTorch, save with safetensors.torch.save_file");
+    fail(
+        "not a safetensors file, such as `tapegrad train --out` or PyTorch's safetensors package "
+        "writes");
   }
   const auto header_size = detail::from_bytes<std::uint64_t>(&bytes[0]);
   require_header_size(header_size);

@@ -29,7 +29,7 @@ class Importer {
       std::size_t seed =
           boost::hash_value(std::tuple(v.op, v.attributes.start, v.attributes.scale));
       for (const Operand& input : v.inputs)
-        boost::hash_combine(seed, std::pair(input.value, input.offset));
+        boost::hash_combine(seed, std::uint64_t{input.value} << 32 | input.offset);
       return seed;
     }
   };

@@ -1,9 +1,12 @@
+#include <tapegrad/core/random.hpp>
 #include <tapegrad/core/structural.hpp>
 #include <tapegrad/models/catalogue/check_model.hpp>
 
 namespace tapegrad {
 
-CheckReport check_model(const Model& model, const Examples& examples) {
+namespace {
+
+CheckReport check_at_current_weights(const Model& model, const Examples& examples) {
   Rows rows(std::min<std::size_t>(examples.rows(), 4));
   for (std::size_t i = 0; i < rows.size(); ++i)
     rows[i] = static_cast<std::uint32_t>(i * examples.rows() / rows.size());
@@ -37,6 +40,28 @@ CheckReport check_model(const Model& model, const Examples& examples) {
     return total;
   };
   return check_gradients(loss, parameters, options);
+}
+
+}  // namespace
+
+CheckReport check_model(const Model& model, const Examples& examples) {
+  CheckReport report = check_at_current_weights(model, examples);
+  if (!report.passed) return report;
+
+  // Positive weights on positive inputs would never try an activation's negative side.
+  struct Restore {
+    const Module& network;
+    StateDict weights = network.state_dict();
+    ~Restore() { network.load_state_dict(weights); }
+  } const restore{model.network()};
+  Random random(0);
+  for (const Parameter& parameter : model.network().parameters()) {
+    Tensor value = parameter.value().to(f64);
+    for (double& weight : value.mutable_values<double>()) weight *= random.below(2) == 0 ? 1 : -1;
+    parameter.set(value);
+  }
+  const CheckReport with_mixed_signs = check_at_current_weights(model, examples);
+  return with_mixed_signs.culprit ? with_mixed_signs : report;  // some models need their signs
 }
 
 }  // namespace tapegrad

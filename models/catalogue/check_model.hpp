@@ -5,8 +5,8 @@
 
 namespace tapegrad {
 
-// Checks the gradient of a model's loss on a few rows spread over the examples: against
-// differences, and against its model file's hand formulas if it has any. The scalers must be
+// Checks the gradient of a model's loss on a few rows spread over the examples, against differences
+// and any hand formulas: at its weights, and again with random signs on them. The scalers must be
 // fitted.
 CheckReport check_model(const Model& model, const Examples& examples);
 

@@ -73,6 +73,12 @@ class Parser {
     } catch (const CLI::Success& request) {
       app_.exit(request);
       return nullptr;
+    } catch (const CLI::ExtrasError&) {
+      const auto verbs = app_.get_subcommands();
+      const std::string word = app_.remaining(true).at(0);
+      if (verbs.empty()) fail("'{}' is not a verb\n\n{}", word, app_.help());
+      fail("{0} does not take '{1}'{2}; see tapegrad {0} --help", verbs[0]->get_name(), word,
+           word.starts_with('-') ? "" : " (a table goes after --data)");
     } catch (const CLI::ParseError& error) {
       fail("{}; see --help", error.what());
     }

@@ -29,9 +29,14 @@ bool same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
 }  // namespace
 
 Dataset load_dataset(const ModelFile& file, const Options& options) {
-  return announced(make_dataset(file.table(options.data),
-                                {options.target, options.ignore, chosen_task(options)}),
-                   true);
+  Dataset dataset = make_dataset(file.table(options.data),
+                                 {options.target, options.ignore, chosen_task(options)});
+  const std::size_t classes = dataset.schema.classes.size();
+  if (options.task.empty() && classes > 4 && 2 * classes > dataset.x.shape()[0]) {
+    dataset.notes.emplace_back(
+        "Most classes have one row. If the target is a quantity, add --task regress.");
+  }
+  return announced(dataset, true);
 }
 
 Dataset load_dataset(const Model& model, const Options& options, Targets targets) {
@@ -66,6 +71,9 @@ void require_safe_outputs(const Options& options, const ModelFile& file) {
       if (!other.empty() && same_file(path, other))
         fail("{} {} would overwrite {}; choose another name", flag, path, other.string());
     }
+    const std::filesystem::path ending = std::filesystem::path(path).extension();
+    if ((ending == ".csv" || ending == ".tsv") && std::filesystem::exists(path))
+      fail("{} {} would overwrite a table; choose another name", flag, path);
     require_writable(path);
   };
   vet("--out", options.out, {});

@@ -10,6 +10,9 @@ void add_scores(Json& json, const Scores& scores) {
   } else {
     json["r2"] = scores.r2;
     json["rmse"] = scores.rmse;
+    if (scores.r2_by_target.size() < 2) return;
+    json["r2_by_target"] = scores.r2_by_target;
+    json["rmse_by_target"] = scores.rmse_by_target;
   }
 }
 

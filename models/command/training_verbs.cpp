@@ -76,6 +76,7 @@ int resume(const ModelFile& file, const Options& options) {
   if (!options.target.empty() || !options.ignore.empty() || !options.task.empty()) {
     notice("The saved model's own target, task and columns are used.");
   }
+  if (options.out.empty()) notice("Without --out, the further training is not saved.");
   const std::size_t before = model.history().epochs();
   const int status = finish_training(model, dataset, options);
   if (model.history().epochs() == before) {

@@ -99,7 +99,14 @@ Tensor encode_targets(const Table& table, const Rows& rows, Selection& selection
   if (targets.empty()) return Tensor::zeros({0});
   std::vector<double> y;
   if (selection.schema.task == Task::regress) {
-    for (const Column* target : targets) require_numbers(table, *target);
+    for (const Column* target : targets) {
+      if (target->numbers == 0)
+        fail(
+            "{}: the target {} is text, and regression needs numbers; classify it, as the only "
+            "target",
+            table.name, shown(target->name));
+      require_numbers(table, *target);
+    }
     for (const std::size_t row : rows) {
       for (const Column* target : targets) y.push_back(target->cells[row].number());
     }
@@ -126,6 +133,11 @@ Dataset encode(const Table& table, Selection selection) {
     selection.left_out.push_back(counted(table.rows() - rows.size(), "row") + " without a target");
   }
   if (table.title_lines > 0) selection.left_out.push_back(counted(table.title_lines, "title line"));
+  if (table.empty_rows > 0 && selection.targets.empty()) {
+    selection.notes.push_back(fmt::format(
+        "{}: skipped {} with nothing but empty cells; write NA in one to get a prediction",
+        table.name, counted(table.empty_rows, "row")));
+  }
   Tensor y = encode_targets(table, rows, selection), x = encode_features(table, rows, selection);
   return {std::move(selection.schema), std::move(x), std::move(y), selection.notes,
           selection.left_out};

@@ -67,7 +67,9 @@ std::string_view Splitter::quoted_cell(Record& record) {
 
 bool Splitter::next(Record& record) {
   const auto at_line_end = [&] { return at_ == end_ || *at_ == '\n' || *at_ == '\r'; };
+  record.empty_before = 0;
   while (at_ != end_) {
+    const bool has_text = !at_line_end();
     record.cells.clear();
     record.line = line_;
     record.open_quote = 0;
@@ -83,6 +85,7 @@ bool Splitter::next(Record& record) {
     if (at_ != end_) at_ += std::string_view(at_, end_).starts_with("\r\n") ? 2 : 1;
     ++line_;
     if (filled) return true;
+    record.empty_before += has_text;
   }
   return false;
 }

@@ -15,7 +15,9 @@ namespace detail {
 struct Record {
   std::vector<std::string_view> cells;  // trimmed and unquoted; at most max_columns + 1
   std::size_t line = 0;                 // where it starts, from 1
-  std::size_t open_quote = 0;           // the column, from 1, of a quote that is never closed
+  std::size_t empty_before =
+      0;                       // lines of empty cells, such as ",,", that were skipped to get here
+  std::size_t open_quote = 0;  // the column, from 1, of a quote that is never closed
 };
 
 // Cuts text into records as RFC 4180 does, with any line ends and any separator. The separator ' '

@@ -163,6 +163,7 @@ Table parse_table(std::string_view text, std::string name, const HeaderTest& hea
       commas[i].observe(',', record.cells[i], table.rows());
     }
     table.lines.push_back(record.line);
+    table.empty_rows += record.empty_before;
   }
   if (table.rows() == 0) fail("{} has a header but no rows below it", table.name);
   require_no_overflow(table);

@@ -54,6 +54,7 @@ class Table {
   std::vector<std::size_t> lines{};  // each row's line in the file, from 1
   bool has_header = false;
   std::size_t title_lines = 0;
+  std::size_t empty_rows = 0;  // skipped before the last row
 
   std::size_t rows() const { return lines.size(); }
   // The number of columns, less the unnamed and empty ones at the end.

@@ -81,6 +81,9 @@ TEST_CASE("a saved model predicts and is scored, with columns matched by name") 
   CHECK(desk.run("tapegrad predict m --data new.csv | head -1").out ==
         "prediction,p_inner,p_left,p_right\n");
 
+  desk.write("gap.csv", "size,colour,y,x\n1000,blue,0,0\n,,,\n1000,blue,0,0\n,,,\n");
+  CHECK_THAT(desk.run("tapegrad predict m --data gap.csv").err, Has("skipped 1 row"));
+
   desk.json(train + "--target size,y --out two");
   CHECK(desk.run("tapegrad predict two --data t.csv | head -1").out == "prediction,prediction_y\n");
   CHECK(desk.json("tapegrad predict two --data t.csv")["predictions"].size() == 200);
@@ -116,7 +119,12 @@ TEST_CASE("bad usage and bad input exit with 2, and name the cause") {
        {train + "--activation soft", "choose from elu"},
        {train + "--optimizer eve", "choose from adam"},
        {train + "--target weight", "weight"},
-       {train + "--wrong", "--wrong"},
+       {train + "--wrong 5", "does not take '--wrong'"},
+       {"tapegrad trian mlp", "'trian' is not a verb"},
+       {"tapegrad train mlp t.csv", "after --data"},
+       {train + "--task regress", "regression needs numbers"},
+       {"tapegrad train xor --dropout 0.5", "no Dropout layer"},
+       {"cp t.csv u.csv; " + train + "--out u.csv", "would overwrite a table"},
        {"tapegrad cv xor", "4 rows"},
        {"tapegrad predict t.csv --data t.csv", "t.csv"},
        {"TAPEGRAD_DATA_DIR=. tapegrad cv seeds", "seeds_dataset.txt is not in"},

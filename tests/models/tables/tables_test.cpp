@@ -218,7 +218,8 @@ TEST_CASE("--target, --ignore and --task") {
   CHECK_THAT(refusal(text, {"3,4", "", Task::classify}), Has("classification takes one"));
   CHECK_THAT(refusal(text, {"y", "y"}), Has("both"));
   CHECK_THAT(refusal(text, {"y", "1,2,3"}), Has("no feature"));
-  CHECK_THAT(refusal("a,y\n1,p\n2,q\n", {.task = Task::regress}), Has("'p' is not a plain"));
+  CHECK_THAT(refusal("a,y\n1,p\n2,q\n", {.task = Task::regress}),
+             Has("'y' is text, and regression needs numbers"));
   CHECK_THAT(refusal("a,b,y\n1,2,\n3,4,\n"), Has("'y', is empty"));
   CHECK_THAT(refusal("a,y\n1,p\n2,p\n"), Has("is always 'p'"));
   CHECK_THAT(refusal("a,y,id\n1,p,7\n2,q,8\n"), Has("'id', looks like an identifier"));
