@@ -1,8 +1,6 @@
 #include <memory_resource>
 #include <unordered_set>
 
-#include <boost/container_hash/hash.hpp>
-
 #include <tapegrad/core/plan/graph.hpp>
 
 namespace tapegrad::plan {
@@ -26,11 +24,15 @@ class Importer {
     const Graph& graph;
     std::size_t operator()(Id id) const {
       const Value& v = graph[id];
-      std::size_t seed =
-          boost::hash_value(std::tuple(v.op, v.attributes.start, v.attributes.scale));
-      for (const Operand& input : v.inputs)
-        boost::hash_combine(seed, std::uint64_t{input.value} << 32 | input.offset);
-      return seed;
+      // Linear in the inputs, so that neighbours on the tape are neighbours in the table.
+      std::size_t hash = std::hash<const Op*>{}(v.op) + std::hash<double>{}(v.attributes.scale) +
+                         v.attributes.start;
+      std::size_t weight = 1;
+      for (const Operand& input : v.inputs) {
+        hash += weight * (std::size_t{input.value} + input.offset);
+        weight += 2;
+      }
+      return hash;
     }
   };
   struct Equal {
