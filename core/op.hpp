@@ -96,6 +96,16 @@ Var elementwise(Args... inputs) {
   return Elementwise<F, Args...>::apply(inputs...);
 }
 
+// Plain Vars will do for one or two inputs; errors then name the line of this call.
+template <class F>
+Var elementwise(Arg x) {
+  return Elementwise<F, Arg>::apply(x);
+}
+template <class F>
+Var elementwise(Arg a, Arg b) {
+  return Elementwise<F, Arg, Arg>::apply(a, b);
+}
+
 // F has a `name`, a `forward` made of other ops, and a `vjp` that replaces theirs. The node's first
 // input is the result of `forward`, which lends it its value and gets no gradient.
 template <class F, std::same_as<Arg>... Args>

@@ -56,7 +56,7 @@ struct WrongBelowZero {
 
 TEST_CASE("the check of seeds, whose weights are all positive, tries negative inputs too") {
   const tg::NamedActivation named{"wrong",
-                                  [](tg::Arg x) { return tg::elementwise<WrongBelowZero>(x); }};
+                                  [](tg::Var x) { return tg::elementwise<WrongBelowZero>(x); }};
   const tg::Dataset data = tg::read_dataset(TESTS_DIR "/../examples/rings.csv");
   const tg::ModelFile& file = tg::model_file("seeds");
   tg::Model seeds(file, file.recipe_for(data, {{"activation", "wrong"}}), data.schema);

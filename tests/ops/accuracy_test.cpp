@@ -27,6 +27,12 @@ const Function functions[] = {
     {"round", tg::round, [](long double x) { return std::rint(x); }},
     {"pow 3", [](tg::Arg x) { return pow(x, 3); }, [](long double x) { return x * x * x; }},
     {"pow 4", [](tg::Arg x) { return pow(x, 4); }, [](long double x) { return x * x * x * x; }},
+    {"atan2 of x", [](tg::Arg x) { return atan2(x, -0.75); },
+     [](long double x) { return std::atan2(x, -0.75L); }},
+    {"atan2 by x", [](tg::Arg x) { return atan2(1.25, x); },
+     [](long double x) { return std::atan2(1.25L, x); }},
+    {"hypot", [](tg::Arg x) { return hypot(x, 0.75); },
+     [](long double x) { return std::hypot(x, 0.75L); }},
     {"sigmoid", tg::sigmoid, [](long double x) { return 1 / (1 + std::exp(-x)); }},
     {"softplus", tg::softplus, [](long double x) { return x > 99 ? x : std::log1p(std::exp(x)); }},
 };
