@@ -44,7 +44,7 @@ void require_no_divergence(double loss, const History& history, std::size_t grac
   fail<Diverged>(
       "training diverged in epoch {}: the loss went from {:.4g} to {:.4g}. Lower the "
       "learning rate; tg::DetectAnomaly finds where a NaN comes from",
-      since, history.initial_loss, loss);
+      since, history.initial_loss, std::isnan(loss) ? NAN : loss);
 }
 
 // The work of one epoch.

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include <tapegrad/core/observer.hpp>
 #include <tapegrad/core/threads.hpp>
 
 namespace tapegrad {
@@ -14,7 +15,12 @@ using JobRunner = std::function<std::vector<std::vector<double>>(std::size_t cou
 
 inline std::vector<std::vector<double>> run_on_threads(std::size_t count, const Job& job) {
   std::vector<std::vector<double>> results(count);
-  parallel_for(count, [&](std::size_t i) { results[i] = job(i); });
+  const auto run = [&](std::size_t i) { results[i] = job(i); };
+  if (Observer::any()) {  // such as DetectAnomaly, which watches this thread only
+    for (std::size_t i = 0; i < count; ++i) run(i);
+  } else {
+    parallel_for(count, run);
+  }
   return results;
 }
 
