@@ -36,9 +36,6 @@ endif()
 if(TAPEGRAD_SANITIZE)
   add_compile_options(-fsanitize=${TAPEGRAD_SANITIZE} -fno-sanitize-recover=all -O1 -g1 -w)
   add_link_options(-fsanitize=${TAPEGRAD_SANITIZE})
-  if(TAPEGRAD_SANITIZE STREQUAL thread)  # tests count allocations with an operator new of their own
-    add_link_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize-link-c++-runtime>)
-  endif()
 endif()
 
 include(GNUInstallDirs)

@@ -15,6 +15,18 @@ std::size_t allocations_of(Action action) {
 }
 
 // NOLINTBEGIN
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define SANITIZER_OWNS_NEW
+#endif
+#endif
+
+#ifdef SANITIZER_OWNS_NEW
+extern "C" [[clang::disable_sanitizer_instrumentation]] void __sanitizer_malloc_hook(
+    const volatile void*, std::size_t) {
+  __atomic_fetch_add(reinterpret_cast<std::size_t*>(&allocation_count), 1, __ATOMIC_RELAXED);
+}
+#else
 #define REPLACEMENT __attribute__((noinline))
 REPLACEMENT void* operator new(std::size_t bytes, std::align_val_t alignment,
                                const std::nothrow_t&) noexcept {
@@ -40,4 +52,5 @@ REPLACEMENT void operator delete(void* memory, std::align_val_t) noexcept { std:
 REPLACEMENT void operator delete(void* memory, std::size_t, std::align_val_t) noexcept {
   std::free(memory);
 }
+#endif
 // NOLINTEND
