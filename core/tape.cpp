@@ -126,9 +126,7 @@ std::uint32_t Recording::adopt(const Arg& x) {
     fail_at(x.site,
             "this Var belongs to an outer tape; pass its value() in, or make it a tg::Parameter");
   }
-  fail_at(x.site,
-          "this Var is stale: its tape has ended or belongs to another thread; keep its value(), "
-          "or use a tg::Parameter, which outlives tapes");
+  fail_at(x.site, "{}", detail::stale_var);
 }
 
 }  // namespace tapegrad

@@ -93,6 +93,9 @@ struct Recording {
 namespace detail {
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local Recording* innermost = nullptr;
 [[noreturn]] void fail_without_tape();
+inline constexpr const char* stale_var =
+    "this Var is stale: its tape has ended or belongs to another thread; keep its value(), "
+    "or use a tg::Parameter, which outlives tapes";
 Recording* live_tape(std::uint32_t serial);  // null if it has ended or is another thread's
 }  // namespace detail
 

@@ -8,11 +8,7 @@ namespace {
 
 [[gnu::noinline]] Recording& outer_tape_of(Var x) {
   Recording* tape = detail::live_tape(x.serial());
-  if (!tape) {
-    fail(
-        "this Var is stale: its tape has ended or belongs to another thread; keep its value(), "
-        "or use a tg::Parameter, which outlives tapes");
-  }
+  if (!tape) fail("{}", detail::stale_var);
   return *tape;
 }
 

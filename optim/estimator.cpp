@@ -8,13 +8,12 @@ namespace {
 // Streams of the recipe's seed. The network draws its weights from the seed itself.
 enum Stream : std::uint64_t { shuffling = 1, holding_out };
 
-void require_modest_size(const std::vector<std::size_t>& sizes) {
+void require_modest_size(const Design::Blueprint& blueprint) {
   constexpr std::size_t most_weights = 100'000'000, most_layers = 1000;
-  std::size_t weights = 0;
-  for (std::size_t i = 1; i < sizes.size(); ++i) weights += sizes[i - 1] * sizes[i];
-  if (weights <= most_weights && sizes.size() <= most_layers) return;
-  fail("a network of {} layers and {} weights passes the limit of {} layers or {} weights",
-       sizes.size(), weights, most_layers, most_weights);
+  const std::size_t weights = blueprint.weights(), layers = blueprint.sizes().size();
+  if (weights <= most_weights && layers <= most_layers) return;
+  fail("a network of {} layers and {} weights passes the limit of {} layers or {} weights", layers,
+       weights, most_layers, most_weights);
 }
 
 }  // namespace
@@ -24,6 +23,13 @@ std::vector<std::size_t> Design::Blueprint::sizes() const {
   for (const std::size_t size : recipe.hidden) all.push_back(size);
   all.push_back(outputs);
   return all;
+}
+
+std::size_t Design::Blueprint::weights() const {
+  const std::vector<std::size_t> all = sizes();
+  std::size_t total = 0;
+  for (std::size_t i = 1; i < all.size(); ++i) total += all[i - 1] * all[i];
+  return total;
 }
 
 Estimator::Estimator(Design design, Recipe recipe, Problem problem)
@@ -40,7 +46,7 @@ Estimator::Estimator(Design design, Recipe recipe, Problem problem)
   if (!design_.loss)
     design_.loss = classifies() && design_.coding == Coding::index ? cross_entropy : mse;
   const Design::Blueprint blueprint{problem.inputs, output_count(), recipe_};
-  require_modest_size(blueprint.sizes());
+  require_modest_size(blueprint);
   network_ = design_.network(blueprint);
   optimizer_ = make_optimizer(recipe_, network_->parameters());
   if (recipe_.dropout > 0 &&

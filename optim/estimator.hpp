@@ -20,6 +20,8 @@ struct Design {
     const Recipe& recipe;
     // The inputs, the recipe's hidden layers, and the outputs.
     std::vector<std::size_t> sizes() const;
+    // Of fully connected layers of those sizes.
+    std::size_t weights() const;
   };
   std::function<std::unique_ptr<Module>(const Blueprint&)> network{};
   // By default, cross-entropy on class indices with softmax outputs; or mse, for regression.

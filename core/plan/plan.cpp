@@ -34,10 +34,9 @@ bool Plan::take_constants(const Recording& tape) {
   if (changed) constants_.run();
   for (std::size_t i = 0; i < tensors_.size(); ++i) {
     const Tensor& tensor = tape.sources.tensors[i];
-    changed =
-        changed || (tensor.data() != tensors_[i].data() && tensor.dtype() == tensors_[i].dtype() &&
-                    std::memcmp(tensor.data(), tensors_[i].data(),
-                                tensor.size() * size_of(tensor.dtype())) != 0);
+    changed = changed || (tensor.data() != tensors_[i].data() &&
+                          std::memcmp(tensor.data(), tensors_[i].data(),
+                                      tensor.size() * size_of(tensor.dtype())) != 0);
     tensors_[i] = tensor;
     feeds_[i] = {tensors_[i].data()};
   }

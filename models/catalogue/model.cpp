@@ -24,10 +24,9 @@ void require_readable_version(const TensorFile& file) {
 
 // A damaged recipe must not make us build a network far larger than the file.
 void require_plausible_size(const TensorFile& file, const Design::Blueprint& blueprint) {
-  std::size_t stored = 0, needed = 0;
+  std::size_t stored = 0;
   for (const auto& tensor : file.tensors) stored += tensor.second.size();
-  const std::vector<std::size_t> sizes = blueprint.sizes();
-  for (std::size_t i = 1; i < sizes.size(); ++i) needed += sizes[i - 1] * sizes[i];
+  const std::size_t needed = blueprint.weights();
   if (needed > 100 * stored + 100'000)
     fail("its recipe needs {} weights, and it holds {} numbers", needed, stored);
 }
