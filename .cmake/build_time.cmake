@@ -4,9 +4,9 @@
 # Code whose speed nobody waits for is compiled with -O1.
 set(cold_code
     "core/(check|files)/"
-    "optim/(cross_validation|estimator_state|recipe|tune)\\."
-    "models/(catalogue|command|explain|export|report)/"
-    "models/tables/schema\\.")
+    "models/kit/(check_model|cross_validation|estimator_state|model|model_file|recipe|tune)\\."
+    "models/kit/tables/schema\\."
+    "models/tools/")
 # Kernels keep an inlining budget of their own, and the others have flags or a main() of their own.
 set(lone_code "core/kernels/" "ops/built_in\\." "/(data_dir|main|ranks)\\.")
 list(JOIN cold_code "|" cold_code)

@@ -13,7 +13,7 @@ endforeach()
 configure_file(.cmake/config.hpp.in ${include_root}/tapegrad/config.hpp)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp optim/*.cpp models/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/models/(command/)?[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/models/(tools/command/)?[^/]*$")
 add_library(tapegrad STATIC)
 tapegrad_sources(tapegrad ${sources})
 

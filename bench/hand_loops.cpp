@@ -1,7 +1,7 @@
 // The seeds step as a C++ programmer would write it: fixed sizes, plain loops, libm.
 #include <cmath>
 
-#include <tapegrad/core/random.hpp>
+#include <tapegrad/core/tensor/random.hpp>
 
 #include "workload.hpp"
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <bit>
 
+#include <tapegrad/core/backward/basic_ops.hpp>
 #include <tapegrad/core/parameter.hpp>
-#include <tapegrad/core/structural.hpp>
 
 namespace tapegrad {
 namespace {

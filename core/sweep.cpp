@@ -7,7 +7,7 @@
 //   2: x * sin(x)       adjoint: 1
 #include <algorithm>
 
-#include <tapegrad/core/branches.hpp>
+#include <tapegrad/core/backward/masks.hpp>
 #include <tapegrad/core/sweep.hpp>
 
 namespace tapegrad {

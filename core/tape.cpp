@@ -1,8 +1,8 @@
 #include <atomic>
 
-#include <tapegrad/core/kernels/evaluate.hpp>
-#include <tapegrad/core/observer.hpp>
 #include <tapegrad/core/op.hpp>
+#include <tapegrad/core/recording/evaluate.hpp>
+#include <tapegrad/core/recording/observer.hpp>
 
 namespace tapegrad {
 namespace {

@@ -11,10 +11,10 @@
 #include <limits>
 #include <span>
 
-#include <tapegrad/core/arena.hpp>
-#include <tapegrad/core/sources.hpp>
+#include <tapegrad/core/recording/arena.hpp>
+#include <tapegrad/core/recording/sources.hpp>
+#include <tapegrad/core/tensor/view.hpp>
 #include <tapegrad/core/var.hpp>
-#include <tapegrad/core/view.hpp>
 
 namespace tapegrad {
 

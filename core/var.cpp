@@ -1,7 +1,7 @@
 #include <ostream>
 
-#include <tapegrad/core/observer.hpp>
-#include <tapegrad/core/structural.hpp>
+#include <tapegrad/core/backward/basic_ops.hpp>
+#include <tapegrad/core/recording/observer.hpp>
 
 namespace tapegrad {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include <tapegrad/core/tensor.hpp>
+#include <tapegrad/core/tensor/tensor.hpp>
 
 namespace tapegrad {
 

@@ -1,7 +1,7 @@
 // Arithmetic, with NumPy broadcasting. Addition is in core/structural.hpp.
 #pragma once
 
-#include <tapegrad/core/structural.hpp>
+#include <tapegrad/core/backward/basic_ops.hpp>
 
 namespace tapegrad {
 

@@ -1,4 +1,4 @@
-#include <tapegrad/core/random.hpp>
+#include <tapegrad/core/tensor/random.hpp>
 #include <tapegrad/ops/dropout.hpp>
 
 namespace tapegrad {

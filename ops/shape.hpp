@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include <tapegrad/core/structural.hpp>
+#include <tapegrad/core/backward/basic_ops.hpp>
 
 namespace tapegrad {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <tapegrad/core/observer.hpp>
-#include <tapegrad/core/plan/cache.hpp>
+#include <tapegrad/core/plan/replay.hpp>
+#include <tapegrad/core/recording/observer.hpp>
 #include <tapegrad/optim/examples.hpp>
 
 namespace tapegrad {

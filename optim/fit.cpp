@@ -1,6 +1,6 @@
 #include <chrono>
 
-#include <tapegrad/core/random.hpp>
+#include <tapegrad/core/tensor/random.hpp>
 #include <tapegrad/optim/batch_loop.hpp>
 #include <tapegrad/optim/fit.hpp>
 

@@ -1,7 +1,7 @@
 // The training loop. It records the step once an epoch, and replays its plan for each batch.
 #pragma once
 
-#include <tapegrad/core/module.hpp>
+#include <tapegrad/ops/layers/module.hpp>
 #include <tapegrad/optim/examples.hpp>
 #include <tapegrad/optim/optimizer.hpp>
 #include <tapegrad/optim/regularisers.hpp>

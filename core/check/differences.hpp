@@ -1,7 +1,7 @@
 // Judges one claimed slope by central differences.
 #pragma once
 
-#include <tapegrad/core/function_ref.hpp>
+#include <tapegrad/core/support/function_ref.hpp>
 
 namespace tapegrad::detail {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include <tapegrad/core/backward/basic_ops.hpp>
 #include <tapegrad/core/check/probe.hpp>
-#include <tapegrad/core/structural.hpp>
 #include <tapegrad/core/sweep.hpp>
 
 namespace tapegrad::detail {

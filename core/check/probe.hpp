@@ -7,8 +7,8 @@
 
 #include <tapegrad/core/check/check.hpp>
 #include <tapegrad/core/check/differences.hpp>
-#include <tapegrad/core/observer.hpp>
-#include <tapegrad/core/random.hpp>
+#include <tapegrad/core/recording/observer.hpp>
+#include <tapegrad/core/tensor/random.hpp>
 
 namespace tapegrad::detail {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include <tapegrad/core/files/file_io.hpp>
-#include <tapegrad/core/tensor.hpp>
+#include <tapegrad/core/tensor/tensor.hpp>
 
 namespace tapegrad::detail {
 

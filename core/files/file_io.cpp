@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <tapegrad/core/error.hpp>
 #include <tapegrad/core/files/file_io.hpp>
+#include <tapegrad/core/support/error.hpp>
 
 namespace tapegrad {
 namespace {

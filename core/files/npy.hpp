@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include <tapegrad/core/tensor.hpp>
+#include <tapegrad/core/tensor/tensor.hpp>
 
 namespace tapegrad {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include <tapegrad/core/tensor.hpp>
+#include <tapegrad/core/tensor/tensor.hpp>
 
 namespace tapegrad {
 

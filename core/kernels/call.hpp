@@ -4,8 +4,8 @@
 #include <span>
 
 #include <tapegrad/core/kernels/code.hpp>
+#include <tapegrad/core/tensor/view.hpp>
 #include <tapegrad/core/var.hpp>
-#include <tapegrad/core/view.hpp>
 
 namespace tapegrad {
 

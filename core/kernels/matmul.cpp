@@ -4,7 +4,7 @@
 
 #include <tapegrad/core/kernels/matmul.hpp>
 #include <tapegrad/core/kernels/reduce.hpp>
-#include <tapegrad/core/threads.hpp>
+#include <tapegrad/core/support/threads.hpp>
 
 namespace tapegrad {
 namespace {

@@ -5,8 +5,8 @@
 #include <boost/graph/compressed_sparse_row_graph.hpp>
 #include <boost/range/iterator_range.hpp>
 
+#include <tapegrad/core/backward/basic_ops.hpp>
 #include <tapegrad/core/parameter.hpp>
-#include <tapegrad/core/structural.hpp>
 
 namespace tapegrad::plan {
 

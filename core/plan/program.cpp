@@ -1,6 +1,6 @@
 #include <tapegrad/core/kernels/pack.hpp>
 #include <tapegrad/core/plan/program.hpp>
-#include <tapegrad/core/threads.hpp>
+#include <tapegrad/core/support/threads.hpp>
 
 namespace tapegrad::plan {
 

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include <tapegrad/core/structural.hpp>
+#include <tapegrad/core/backward/basic_ops.hpp>
 
 namespace tapegrad::plan {
 

@@ -1,7 +1,7 @@
 // One made-up wheat kernel and random weights for the 7-10-3 network, as plain numbers.
 #pragma once
 
-#include <tapegrad/core/random.hpp>
+#include <tapegrad/core/tensor/random.hpp>
 
 namespace tutorial {
 

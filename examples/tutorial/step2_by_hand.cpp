@@ -3,9 +3,9 @@
 
 #include <tapegrad/core/files/data_dir.hpp>
 #include <tapegrad/models/by_hand/seeds.hpp>
-#include <tapegrad/models/tables/dataset.hpp>
+#include <tapegrad/models/kit/scaler.hpp>
+#include <tapegrad/models/kit/tables/dataset.hpp>
 #include <tapegrad/optim/examples.hpp>
-#include <tapegrad/optim/scaler.hpp>
 
 #include "kernel.hpp"
 

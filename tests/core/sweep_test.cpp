@@ -1,6 +1,6 @@
 #include <support/modes.hpp>
 
-#include <tapegrad/core/random.hpp>
+#include <tapegrad/core/tensor/random.hpp>
 #include <tapegrad/ops/all.hpp>
 
 using tg::Tensor, tg::Var;

@@ -1,4 +1,4 @@
-#include <tapegrad/core/tensor.hpp>
+#include <tapegrad/core/tensor/tensor.hpp>
 
 #include "support/catch.hpp"
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include <tapegrad/core/error.hpp>
+#include <tapegrad/core/support/error.hpp>
 
 namespace tg = tapegrad;
 

@@ -1,4 +1,4 @@
-#include <tapegrad/models/catalogue/model.hpp>
+#include <tapegrad/models/kit/model.hpp>
 
 #include "fuzz.hpp"
 

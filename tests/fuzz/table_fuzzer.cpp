@@ -1,5 +1,5 @@
-#include <tapegrad/models/tables/dataset.hpp>
-#include <tapegrad/models/tables/selection.hpp>
+#include <tapegrad/models/kit/tables/dataset.hpp>
+#include <tapegrad/models/kit/tables/selection.hpp>
 
 #include "fuzz.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <support/catch.hpp>
 
-#include <tapegrad/core/random.hpp>
+#include <tapegrad/core/tensor/random.hpp>
 #include <tapegrad/ops/all.hpp>
 
 namespace {

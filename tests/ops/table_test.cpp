@@ -5,7 +5,7 @@
 
 #include <tapegrad/core/check/catch2.hpp>
 #include <tapegrad/core/files/safetensors.hpp>
-#include <tapegrad/core/random.hpp>
+#include <tapegrad/core/tensor/random.hpp>
 #include <tapegrad/ops/all.hpp>
 
 using tg::Tensor, tg::Var;

@@ -1,4 +1,4 @@
-#include <tapegrad/optim/line_search.hpp>
+#include <tapegrad/optim/solvers/line_search.hpp>
 #include <tapegrad/tapegrad.hpp>
 
 #include "support/catch.hpp"

@@ -1,7 +1,7 @@
 // Scaling, scores, folds, cross-validation and tuning.
 #include <set>
 
-#include <tapegrad/optim/folds.hpp>
+#include <tapegrad/models/kit/folds.hpp>
 #include <tapegrad/tapegrad.hpp>
 
 #include "support/catch.hpp"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include <tapegrad/core/tensor.hpp>
+#include <tapegrad/core/tensor/tensor.hpp>
 
 // The largest difference between two tensors, relative where values exceed 1. Equal infinities and
 // two NaNs agree; different shapes are infinitely far apart.

@@ -6,7 +6,7 @@
 #include <support/catch.hpp>
 #include <support/close.hpp>
 
-#include <tapegrad/core/compile.hpp>
+#include <tapegrad/core/plan/compile.hpp>
 
 struct Mode {
   bool compiled;

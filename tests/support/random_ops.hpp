@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include <tapegrad/core/random.hpp>
+#include <tapegrad/core/tensor/random.hpp>
 #include <tapegrad/ops/all.hpp>
 
 namespace tapegrad::testing {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tapegrad/core/random.hpp>
+#include <tapegrad/core/tensor/random.hpp>
 
 // A CSV table whose `kind` follows from x and y, and whose `size` from x and `colour`.
 inline std::string made_up_table(int rows, std::uint64_t seed = 0) {

@@ -1,9 +1,9 @@
 #include <support/catch.hpp>
 
 #include <tapegrad/core/check/catch2.hpp>
-#include <tapegrad/core/random.hpp>
-#include <tapegrad/models/layers/mlp.hpp>
+#include <tapegrad/core/tensor/random.hpp>
 #include <tapegrad/ops/all.hpp>
+#include <tapegrad/ops/layers/mlp.hpp>
 
 using tg::Arg, tg::check_gradients, tg::CheckReport, tg::GradientsAgree, tg::Tensor, tg::Var;
 

@@ -1,5 +1,5 @@
-#include <tapegrad/core/compile.hpp>
-#include <tapegrad/core/threads.hpp>
+#include <tapegrad/core/plan/compile.hpp>
+#include <tapegrad/core/support/threads.hpp>
 
 #include "support/catch.hpp"
 #include "support/close.hpp"

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include <tapegrad/models/catalogue/model.hpp>
+#include <tapegrad/models/kit/model.hpp>
 
 #include "support/shell.hpp"
 #include "support/tables.hpp"

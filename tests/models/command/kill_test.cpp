@@ -3,8 +3,8 @@
 
 #include <unistd.h>
 
-#include <tapegrad/core/random.hpp>
-#include <tapegrad/models/catalogue/model.hpp>
+#include <tapegrad/core/tensor/random.hpp>
+#include <tapegrad/models/kit/model.hpp>
 
 #include "support/shell.hpp"
 

@@ -1,7 +1,7 @@
 // Compiles and runs exported code, with every warning an error.
 #pragma once
 
-#include <tapegrad/core/tensor.hpp>
+#include <tapegrad/core/tensor/tensor.hpp>
 
 #include "support/shell.hpp"
 

@@ -1,4 +1,4 @@
-#include <tapegrad/models/export/export.hpp>
+#include <tapegrad/models/tools/export/export.hpp>
 
 #include "c_program.hpp"
 #include "support/close.hpp"

@@ -2,8 +2,8 @@
 #include <functional>
 
 #include <tapegrad/core/files/file_io.hpp>
-#include <tapegrad/models/tables/csv_output.hpp>
-#include <tapegrad/models/tables/dataset.hpp>
+#include <tapegrad/models/kit/tables/csv_output.hpp>
+#include <tapegrad/models/kit/tables/dataset.hpp>
 
 #include "support/catch.hpp"
 

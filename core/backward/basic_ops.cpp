@@ -1,0 +1,126 @@
+#include <fmt/ranges.h>
+
+#include <tapegrad/core/backward/basic_ops.hpp>
+#include <tapegrad/core/kernels/copy.hpp>
+#include <tapegrad/core/kernels/reduce.hpp>
+
+namespace tapegrad {
+
+template struct Elementwise<Add, Arg, Arg>;
+template struct Elementwise<Where, Arg, Arg, Arg>;
+
+Var Where::vjp(int wrt, Var g, Var /*y*/, Var condition, Var /*a*/, Var /*b*/) {
+  if (wrt == 0) return {};
+  return wrt == 1 ? where(Mask(condition), g, 0) : where(Mask(condition), 0, g);
+}
+
+constinit const Op number_op{"number", Kind::leaf, nullptr, {}};
+constinit const Op literal_op{"literal", Kind::leaf, nullptr, {}};
+constinit const Op tensor_op{"tensor", Kind::leaf, nullptr, {}};
+constinit const Op parameter_op{"parameter", Kind::leaf, nullptr, {}};
+
+constinit const Op broadcast_op{"broadcast",
+                                Kind::layout,
+                                [](std::size_t, Var g, Var) { return g; },
+                                {.prepare = prepare_broadcast, .is_view = same_layout}};
+
+constinit const Op sum_op{
+    "sum",
+    Kind::reduction,
+    [](std::size_t, Var g, Var y) { return broadcast_to(g, y.input(0).shape()); },
+    {.prepare = prepare_reduction<Summing>, .is_view = same_layout, .algebra = Algebra::sum}};
+
+constinit const Op reshape_op{
+    "reshape",
+    Kind::layout,
+    [](std::size_t, Var g, Var y) { return reshape(g, y.input(0).shape()); },
+    {.prepare = prepare_reshape, .is_view = same_layout}};
+
+constinit const Op stop_gradient_op{"stop_gradient", Kind::layout,
+                                    [](std::size_t, Var, Var) { return Var{}; }, pass_through};
+
+Var broadcast_to(Arg x, const Shape& shape) {
+  const Shape from = x.shape();
+  if (from == shape) return x;
+  if (!from.stretches_to(shape)) {
+    fail_at(site_of(x), "broadcast_to: {} does not stretch to {}; only axes of size 1 can", from,
+            shape);
+  }
+  return record(broadcast_op, {x}, shape);
+}
+
+Var reduce_to(const Op& reduction, Arg x, const Shape& shape) {
+  Attributes attributes;
+  for (Shape from = x.shape(); from != shape; from = x.shape(), attributes.step = 1) {
+    // Take the last run of reduced axes now, and leave any before it for the next node.
+    std::size_t slot = Shape::max_rank;
+    while (slot > 0 && from.aligned(slot - 1) == shape.aligned(slot - 1)) --slot;
+    while (slot > 0 && shape.aligned(slot - 1) == 1) --slot;
+    Shape next;
+    for (std::size_t i = Shape::max_rank - from.rank(); i < Shape::max_rank; ++i) {
+      next.push_back(i < slot ? from.aligned(i) : shape.aligned(i));
+    }
+    bool done = true;
+    for (std::size_t i = 0; i < slot; ++i) done = done && from.aligned(i) == shape.aligned(i);
+    x = Arg(record(reduction, {x}, done ? shape : next, attributes), x.site);
+  }
+  return x;
+}
+
+Var sum_to(Arg x, const Shape& shape) {
+  if (const Shape from = x.shape(); !shape.stretches_to(from)) {
+    fail_at(site_of(x), "sum_to: {} does not sum down to {}", from, shape);
+  }
+  return reduce_to(sum_op, x, shape);
+}
+
+Var reshape(Arg x, const Sizes& sizes) {
+  const Shape from = x.shape();
+  Shape shape;
+  std::optional<std::size_t> free_axis;
+  for (std::size_t i = 0; i < sizes.rank; ++i) {
+    if (sizes.list[i] == -1 && !free_axis) free_axis = i;
+    shape.push_back(free_axis == i ? 1 : static_cast<std::size_t>(sizes.list[i]));
+  }
+  if (free_axis && shape.size() != 0) shape = shape.with(*free_axis, from.size() / shape.size());
+  if (shape.size() != from.size()) {
+    fail_at(site_of(x), "reshape: the {} elements of {} do not fill [{}]", from.size(), from,
+            fmt::to_string(fmt::join(std::span(sizes.list.data(), sizes.rank), ", ")));
+  }
+  return shape == from ? Var(x) : record(reshape_op, {x}, shape);
+}
+
+Var stop_gradient(Arg x) { return record(stop_gradient_op, {x}, x.shape()); }
+
+Var detail::record_elementwise(const Op& op, std::span<Arg> inputs) {
+  Recording& tape = current_tape();
+  const auto shape_of = [&](const Arg& x) -> const Shape& {
+    const std::uint32_t index = tape.index_of(x);
+    return tape.nodes[index].shape();
+  };
+  const Shape* shape = &shape_of(inputs[0]);
+  std::optional<Shape> joint;
+  bool all_alike = true;
+  for (const Arg& input : inputs.subspan(1)) {
+    const Shape& other = shape_of(input);
+    if (other.rank() == 0 || other == *shape) continue;
+    all_alike = all_alike && shape->rank() == 0;
+    if (shape->stretches_to(other)) shape = &other;
+    if (other.stretches_to(*shape)) continue;
+    const std::optional<Shape> both = broadcast_shapes(*shape, other);
+    if (!both) {
+      fail_at(site_of(input),
+              "{}: shapes {} and {} do not broadcast; counted from the right, sizes must be equal "
+              "or 1, so reshape or transpose one of them",
+              op.name, *shape, other);
+    }
+    shape = &joint.emplace(*both);
+  }
+  for (Arg& input : inputs.first(all_alike ? 0 : inputs.size())) {
+    if (!kernels_can_broadcast(shape_of(input), *shape))
+      input = Arg(broadcast_to(input, *shape), input.site);
+  }
+  return record(op, inputs, *shape);
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <tuple>
+
+#include <tapegrad/core/plan/replay.hpp>
+#include <tapegrad/core/recording/observer.hpp>
+
+namespace tapegrad {
+
+// A function of Vars, run from a plan. It takes Tensors or numbers. It gives a Tensor for a Var,
+// a std::vector for a vector of them, and a std::array for an array, pair or tuple.
+// One object serves one thread at a time; copies are independent.
+template <class F>
+class Compiled {
+  template <class>
+  using VarFor = Var;
+  template <class T>
+  static constexpr bool is_data = std::is_arithmetic_v<T> || std::is_same_v<T, Tensor>;
+
+ public:
+  Compiled(F function, std::optional<Dtype> dtype)
+      : function_(std::move(function)), dtype_(dtype) {}
+  Compiled(const Compiled& other) : function_(other.function_), dtype_(other.dtype_) {}
+  Compiled(Compiled&&) noexcept = default;
+
+  // Records the function's shapes, which is quick, and runs the plan that matches. So whatever the
+  // function reads, a captured number or flag included, is current.
+  template <class... Inputs>
+    requires(is_data<Inputs> && ...)
+  auto operator()(const Inputs&... inputs) {
+    return run<false, Inputs...>(std::index_sequence_for<Inputs...>{}, as_tensor(inputs)...);
+  }
+
+  // Runs the latest plan without calling the function again, unless the inputs' shapes are new.
+  // Changes to anything that the function captures, other than parameters, go unnoticed.
+  template <class... Inputs>
+    requires(is_data<Inputs> && ...)
+  auto replay_unchecked(const Inputs&... inputs) {
+    return run<true, Inputs...>(std::index_sequence_for<Inputs...>{}, as_tensor(inputs)...);
+  }
+
+  // Given Vars, it is the function itself, recorded on their tape.
+  template <class... Inputs>
+    requires(!is_data<Inputs> || ...)
+  auto operator()(const Inputs&... inputs) {
+    return function_(Var(inputs)...);
+  }
+
+ private:
+  template <std::same_as<Tensor> T>
+  static const T& as_tensor(const T& tensor) {
+    return tensor;  // NOLINT(bugprone-return-const-ref-from-parameter)
+  }
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  static Tensor as_tensor(Number number) {
+    return Tensor(static_cast<double>(number));
+  }
+
+  template <bool Unchecked, class... Inputs, std::size_t... I, class... Tensors>
+  auto run(std::index_sequence<I...>, const Tensors&... tensors) {
+    using Result = std::decay_t<std::invoke_result_t<F&, VarFor<Inputs>...>>;
+    const std::array<Argument, sizeof...(I)> arguments{Argument{&tensors}...};
+    const bool eager = Observer::any() && Observer::any_needs_values();
+    Plan* plan = Unchecked && !eager ? plans_.latest(arguments) : nullptr;
+    if (!plan) {
+      const auto body = [&]([[maybe_unused]] std::span<const Var> in, std::vector<Var>& out) {
+        if constexpr (std::is_void_v<Result>) {
+          function_(Var(in[I])...);
+        } else {
+          collect(function_(Var(in[I])...), out);
+        }
+      };
+      // The widest precision among the tensors; plain numbers have none.
+      const bool single = (std::is_same_v<Inputs, Tensor> || ...) &&
+                          ((std::is_arithmetic_v<Inputs> || tensors.dtype() == f32) && ...);
+      const Dtype dtype = dtype_.value_or(single ? f32 : f64);
+      if (eager) {
+        const std::vector<Tensor> values = PlanCache::run_eagerly(dtype, arguments, body);
+        return package<Result>(values.size(), [&](std::size_t i) { return values[i]; });
+      }
+      plan = &plans_.record(dtype, arguments, body);
+    }
+    plan->run();
+    return package<Result>(plan->result_count(), [&](std::size_t i) { return plan->result(i); });
+  }
+
+  template <class Result>
+  static void collect(const Result& result, std::vector<Var>& out) {
+    if constexpr (std::is_convertible_v<Result, Var>) {
+      out.push_back(result);
+    } else if constexpr (std::is_same_v<Result, std::vector<Var>>) {
+      out = result;
+    } else {
+      std::apply([&](const auto&... each) { (out.push_back(each), ...); }, result);
+    }
+  }
+
+  template <class Result, class Get>
+  static auto package([[maybe_unused]] std::size_t count, [[maybe_unused]] Get get) {
+    if constexpr (std::is_convertible_v<Result, Var>) {
+      return get(0);
+    } else if constexpr (std::is_same_v<Result, std::vector<Var>>) {
+      std::vector<Tensor> values(count);
+      for (std::size_t i = 0; i < count; ++i) values[i] = get(i);
+      return values;
+    } else if constexpr (!std::is_void_v<Result>) {
+      return [&]<std::size_t... I>(std::index_sequence<I...>) {
+        return std::array<Tensor, sizeof...(I)>{get(I)...};
+      }(std::make_index_sequence<std::tuple_size_v<Result>>{});
+    }
+  }
+
+  F function_;
+  std::optional<Dtype> dtype_;
+  PlanCache plans_;
+};
+
+// Unless `dtype` is given, precision follows the input tensors, and is float64 if there are none.
+template <class F>
+Compiled<F> compile(F function, std::optional<Dtype> dtype = {}) {
+  return {std::move(function), dtype};
+}
+
+}  // namespace tapegrad

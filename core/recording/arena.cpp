@@ -1,0 +1,37 @@
+#include <algorithm>
+
+#include <tapegrad/core/recording/arena.hpp>
+
+namespace tapegrad {
+
+void detail::require_within_memory_limit(std::size_t bytes) {
+  if (bytes <= memory_limit) return;
+  fail(
+      "this computation needs more than the limit of {} MB; give each step its own tg::Tape, use "
+      "smaller batches, or raise tg::memory_limit",
+      memory_limit >> 20);
+}
+
+void* detail::reallocate(void* block, std::size_t bytes) {
+  require_within_memory_limit(bytes);
+  void* grown = std::realloc(block, bytes + vector_bytes);  // kernels read whole vectors
+  if (!grown) fail<RunError>("out of memory for a tape of {} MB", bytes >> 20);
+  return grown;
+}
+
+void Arena::open_block(std::size_t bytes) {
+  if (blocks_in_use_ == blocks_.size()) blocks_.emplace_back();
+  Block& block = blocks_[blocks_in_use_];
+  if (block.bytes < bytes) {
+    const std::size_t size =
+        std::max(bytes, std::clamp<std::size_t>(capacity_, 64 << 10, 16 << 20));
+    detail::require_within_memory_limit(capacity_ - block.bytes + size);
+    block.memory = detail::allocate(size);
+    capacity_ += size - std::exchange(block.bytes, size);
+  }
+  ++blocks_in_use_;
+  next_ = block.memory.get();
+  left_ = block.bytes;
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,91 @@
+// The two kinds of memory behind a tape. Both keep their capacity from one step to the next.
+#pragma once
+
+#include <atomic>
+#include <cstdlib>
+#include <vector>
+
+#include <tapegrad/config.hpp>
+#include <tapegrad/core/support/function_ref.hpp>
+#include <tapegrad/core/tensor/tensor.hpp>
+
+namespace tapegrad {
+
+// The most memory that one tape's nodes, its values or one plan may take: 8 GiB unless changed.
+inline std::atomic<std::size_t> memory_limit = std::size_t{8} << 30;
+
+namespace detail {
+void require_within_memory_limit(std::size_t bytes);
+void* reallocate(void* block, std::size_t bytes);
+}  // namespace detail
+
+// A vector of plain structs that grows by realloc, which moves large blocks without copying them.
+template <class T>
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(const Buffer&) = delete;
+  ~Buffer() { std::free(items_); }
+
+  std::size_t size() const { return size_; }
+  std::size_t capacity_bytes() const { return capacity_ * sizeof(T); }
+  bool is_full() const { return size_ == capacity_; }
+  T* data() const { return items_; }
+  T& operator[](std::size_t index) const { return items_[index]; }
+
+  // Returns the item's position.
+  [[gnu::always_inline]] std::size_t push_back(const T& item) {
+    const std::size_t position = size_;
+    if (position == capacity_) [[unlikely]] {
+      reserve(position + position / 2 + 256);
+    }
+    size_ = position + 1;
+    items_[position] = item;
+    return position;
+  }
+  // New items are not initialised.
+  void resize(std::size_t size) {
+    if (size > capacity_) reserve(size + size / 2);
+    size_ = size;
+  }
+  void swap(Buffer& other) noexcept {
+    std::swap(items_, other.items_);
+    std::swap(size_, other.size_);
+    std::swap(capacity_, other.capacity_);
+  }
+
+ private:
+  [[gnu::noinline]] void reserve(std::size_t capacity) {
+    items_ = static_cast<T*>(detail::reallocate(items_, capacity * sizeof(T)));
+    capacity_ = capacity;
+  }
+
+  T* items_ = nullptr;
+  std::size_t size_ = 0, capacity_ = 0;
+};
+
+// Hands out memory by moving a pointer, and takes it all back at once.
+class Arena {
+ public:
+  std::byte* allocate(std::size_t bytes) {
+    bytes = (bytes + vector_bytes - 1) / vector_bytes * vector_bytes;
+    if (bytes > left_) open_block(bytes);
+    left_ -= bytes;
+    return std::exchange(next_, next_ + bytes);
+  }
+  void rewind() { blocks_in_use_ = left_ = 0; }
+  std::size_t capacity_bytes() const { return capacity_; }
+
+ private:
+  void open_block(std::size_t bytes);
+
+  struct Block {
+    std::shared_ptr<std::byte> memory;
+    std::size_t bytes = 0;
+  };
+  std::vector<Block> blocks_;
+  std::size_t blocks_in_use_ = 0, left_ = 0, capacity_ = 0;
+  std::byte* next_ = nullptr;
+};
+
+}  // namespace tapegrad

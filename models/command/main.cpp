@@ -1,3 +1,0 @@
-#include <tapegrad/models/command/command.hpp>
-
-int main(int argc, char** argv) { return tapegrad::run_command(argc, argv); }

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <tapegrad/core/check/check.hpp>
+#include <tapegrad/models/kit/model.hpp>
+
+namespace tapegrad {
+
+// Checks the gradient of a model's loss on a few rows spread over the examples, against differences
+// and any hand formulas: at its weights, and again with random signs on them. The scalers must be
+// fitted.
+CheckReport check_model(const Model& model, const Examples& examples);
+
+}  // namespace tapegrad

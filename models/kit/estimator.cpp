@@ -1,0 +1,211 @@
+#include <tapegrad/models/kit/estimator.hpp>
+#include <tapegrad/models/kit/folds.hpp>
+#include <tapegrad/ops/losses.hpp>
+
+namespace tapegrad {
+namespace {
+
+// Streams of the recipe's seed. The network draws its weights from the seed itself.
+enum Stream : std::uint64_t { shuffling = 1, holding_out };
+
+void require_modest_size(const Design::Blueprint& blueprint) {
+  constexpr std::size_t most_weights = 100'000'000, most_layers = 1000;
+  const std::size_t weights = blueprint.weights(), layers = blueprint.sizes().size();
+  if (weights <= most_weights && layers <= most_layers) return;
+  fail("a network of {} layers and {} weights passes the limit of {} layers or {} weights", layers,
+       weights, most_layers, most_weights);
+}
+
+}  // namespace
+
+std::vector<std::size_t> Design::Blueprint::sizes() const {
+  std::vector<std::size_t> all{inputs};
+  for (const std::size_t size : recipe.hidden) all.push_back(size);
+  all.push_back(outputs);
+  return all;
+}
+
+std::size_t Design::Blueprint::weights() const {
+  const std::vector<std::size_t> all = sizes();
+  std::size_t total = 0;
+  for (std::size_t i = 1; i < all.size(); ++i) total += all[i - 1] * all[i];
+  return total;
+}
+
+Estimator::Estimator(Design design, Recipe recipe, Problem problem)
+    : design_(std::move(design)), recipe_(std::move(recipe)), problem_(problem) {
+  if (!design_.network) fail("the design has no network");
+  if (design_.coding == Coding::binary && classifies() && problem.outputs != 2) {
+    fail("this model tells two classes apart, and there are {}; use the model mlp",
+         problem.outputs);
+  }
+  if (classifies() && design_.coding == Coding::index && !design_.output) {
+    design_.output = [](Arg logits) { return softmax(logits); };
+    probabilities_ = true;
+  }
+  if (!design_.loss)
+    design_.loss = classifies() && design_.coding == Coding::index ? cross_entropy : mse;
+  const Design::Blueprint blueprint{problem.inputs, output_count(), recipe_};
+  require_modest_size(blueprint);
+  network_ = design_.network(blueprint);
+  optimizer_ = make_optimizer(recipe_, network_->parameters());
+  if (recipe_.dropout > 0 &&
+      network_->state_dict(Module::Saved::everything).size() == network_->state_dict().size()) {
+    fail("dropout is {}, but this network has no Dropout layer to use it", recipe_.dropout);
+  }
+
+  const Tape tape(recipe_.dtype, Tape::ShapesOnly{});
+  const Shape given = forward(Tensor::zeros({2, problem.inputs})).shape(),
+              needed{2, output_count()};
+  if (given != needed)
+    fail("for 2 rows the network gives shape {}, and this task needs {}", given, needed);
+}
+
+void Estimator::fit_scalers(const Examples& examples) {
+  require_suitable(examples);
+  inputs_ = Scaler::fit(examples.x, recipe_.scaling);
+  if (!classifies())
+    targets_ = Scaler::fit(examples.y,
+                           recipe_.scaling == Scaling::none ? Scaling::none : Scaling::standard);
+}
+
+void Estimator::require_suitable(const Examples& examples) const {
+  const std::size_t rows = examples.rows();
+  const Shape x_shape{rows, problem_.inputs},
+      y_shape = classifies() ? Shape{rows} : Shape{rows, problem_.outputs};
+  if (examples.x.shape() != x_shape || examples.y.shape() != y_shape) {
+    fail("the examples have shapes {} and {}, and this model needs {} and {}", examples.x.shape(),
+         examples.y.shape(), x_shape, y_shape);
+  }
+  if (classifies()) detail::require_classes(examples.y, problem_.outputs);
+}
+
+Examples Estimator::prepare(const Examples& examples) const {
+  require_suitable(examples);
+  const std::size_t rows = examples.rows();
+  Examples prepared{inputs_.apply(examples.x, recipe_.dtype), examples.y.to(recipe_.dtype)};
+  if (!classifies()) {
+    prepared.y = targets_.apply(examples.y, recipe_.dtype);
+  } else if (design_.coding == Coding::binary) {
+    prepared.y = prepared.y.reshape({rows, 1});
+  } else if (design_.coding == Coding::one_hot) {
+    std::vector<double> hot(rows * problem_.outputs);
+    for (std::size_t i = 0; i < hot.size(); ++i)
+      hot[i] = examples.y[i / problem_.outputs] == static_cast<double>(i % problem_.outputs);
+    prepared.y = Tensor({rows, problem_.outputs}, hot, recipe_.dtype);
+  }
+  return prepared;
+}
+
+Var Estimator::forward(Arg scaled) const {
+  const Var y = (*network_)(scaled);
+  return design_.output ? design_.output(y) : y;
+}
+
+Var Estimator::loss(Arg scaled, Arg coded_target) const {
+  return design_.loss((*network_)(scaled).named("y"), coded_target);
+}
+
+FitOptions Estimator::fit_options() const {
+  FitOptions options{.epochs = recipe_.epochs,
+                     .batch = recipe_.batch,
+                     .order = recipe_.order,
+                     .seed = Random(recipe_.seed, shuffling).next(),
+                     .lambda = recipe_.lambda};
+  if (recipe_.lr_half > 0) options.schedule = inverse_square_decay(recipe_.lr_half);
+  if (recipe_.l1 > 0) options.penalties.push_back(l1(recipe_.l1));
+  if (recipe_.l2 > 0) options.penalties.push_back(l2(recipe_.l2));
+  return options;
+}
+
+void Estimator::fit(const Examples& examples, const Callback& on_epoch) {
+  FitOptions options = fit_options();
+  options.on_epoch = on_epoch;
+  Examples training = examples;
+  if (recipe_.patience > 0 && examples.rows() >= fewest_rows_to_stop_early) {
+    const Fold fold =
+        stratified_fold(examples.y, problem_.task, 10, 4, Random(recipe_.seed, holding_out));
+    training = examples.take(fold.train);
+    options.validation = examples.take(fold.test);
+    options.patience = recipe_.patience;
+  }
+  if (history_.epochs() == 0) fit_scalers(training);
+  training = prepare(training);
+  if (options.validation) options.validation = prepare(*options.validation);
+  history_ = tapegrad::fit(*network_, *optimizer_, design_.loss, training, options, history_);
+}
+
+void Estimator::outputs(std::span<const double> x, std::span<double> result) const {
+  const std::size_t inputs = problem_.inputs, width = output_count(), rows = x.size() / inputs;
+  if (inputs_.mean.empty()) fail("this model has not been trained yet");
+  if (x.size() != rows * inputs || result.size() != rows * width) {
+    fail("predict: {} inputs and room for {} outputs are not whole rows of {} and {}", x.size(),
+         result.size(), inputs, width);
+  }
+  const auto run = [&]<class T>(Workspace& space, T) {
+    if (space.scaled.shape().rank() == 0 || space.scaled.shape()[0] != rows)
+      space.scaled = Tensor::empty({rows, inputs}, recipe_.dtype);
+    T* const scaled = static_cast<T*>(space.scaled.mutable_data());
+    for (std::size_t row = 0; row < x.size(); row += inputs) {
+      for (std::size_t j = 0; j < inputs; ++j)
+        scaled[row + j] = static_cast<T>(inputs_.apply(x[row + j], j));
+    }
+    // The network is the estimator's own and cannot change, so its plan needs no checking.
+    const std::array arguments{Argument{&space.scaled}};
+    Plan* plan = space.plans.latest(arguments);
+    if (!plan) {
+      const Module::Evaluating evaluating;
+      plan = &space.plans.record(
+          recipe_.dtype, arguments, [&](std::span<const Var> in, std::vector<Var>& out) {
+            const Shape shape = out.emplace_back(forward(in[0])).shape();
+            if (shape != Shape{rows, width})
+              fail("the network gave shape {}, not [{}, {}]", shape, rows, width);
+          });
+    }
+    plan->run();
+    const View& y = plan->result_view(0);
+    for (std::size_t i = 0; i < rows; ++i) {
+      for (std::size_t j = 0; j < width; ++j) {
+        const double value = y.as<T>()[i * y.stride + j];
+        result[i * width + j] = classifies() ? value : targets_.invert(value, j);
+      }
+    }
+  };
+  workspaces_.use(
+      [&](Workspace& space) { with_type(recipe_.dtype, [&](auto type) { run(space, type); }); });
+}
+
+Tensor Estimator::outputs(const Tensor& x) const {
+  if (x.shape().rank() != 2 || x.shape()[1] != problem_.inputs)
+    fail("predict: shape {} is not [rows, {}]", x.shape(), problem_.inputs);
+  constexpr std::size_t stretch = 8192;
+  const std::size_t rows = x.shape()[0], width = output_count();
+  const Tensor doubles = x.to(f64);
+  Tensor result = Tensor::empty({rows, width});
+  for (std::size_t first = 0; first < rows; first += stretch) {
+    const std::size_t count = std::min(stretch, rows - first);
+    outputs(doubles.values<double>().subspan(first * problem_.inputs, count * problem_.inputs),
+            result.mutable_values<double>().subspan(first * width, count * width));
+  }
+  return result;
+}
+
+Tensor Estimator::decide(const Tensor& outputs) const {
+  const std::size_t width = output_count();
+  const auto all = outputs.values<double>();
+  if (const auto bad = std::ranges::find_if_not(all, [](double y) { return std::isfinite(y); });
+      bad != all.end()) {
+    fail("predict: row {} gives {}; look for a value far outside those of the training rows",
+         static_cast<std::size_t>(bad - all.begin()) / width + 1, *bad);
+  }
+  if (!classifies()) return outputs;
+  std::vector<double> classes(outputs.shape()[0]);
+  for (std::size_t i = 0; i < classes.size(); ++i) {
+    const auto row = outputs.values<double>().subspan(i * width, width);
+    classes[i] = width == 1 ? row[0] > 0.5
+                            : static_cast<double>(std::ranges::max_element(row) - row.begin());
+  }
+  return {{classes.size()}, classes};
+}
+
+}  // namespace tapegrad

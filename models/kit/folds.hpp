@@ -1,0 +1,19 @@
+#pragma once
+
+#include <tapegrad/core/tensor/random.hpp>
+#include <tapegrad/models/kit/tables/task.hpp>
+#include <tapegrad/optim/examples.hpp>
+
+namespace tapegrad {
+
+struct Fold {
+  Rows train, test;
+};
+
+// Fold number `index` of `count`. Rows are sorted by target and dealt out in turn, so that every
+// fold has its share of each class, or of each range of the first target. The folds of one
+// `random` state are disjoint and cover all rows.
+Fold stratified_fold(const Tensor& y, Task task, std::size_t count, std::size_t index,
+                     Random random);
+
+}  // namespace tapegrad

@@ -1,0 +1,85 @@
+#include <tapegrad/models/kit/model.hpp>
+
+namespace tapegrad {
+namespace {
+
+const std::string& entry(const TensorFile& file, const std::string& key) {
+  const auto found = file.metadata.find("tapegrad." + key);
+  if (found == file.metadata.end()) fail("its metadata lacks tapegrad.{}", key);
+  return found->second;
+}
+
+void require_readable_version(const TensorFile& file) {
+  if (!file.metadata.contains("tapegrad.format")) {
+    fail(
+        "it holds tensors, but not a tapegrad model; read plain weights with "
+        "Module::load_state_dict");
+  }
+  if (const std::string& found = entry(file, "format");
+      found != std::to_string(Model::format_version)) {
+    fail("it has format version {}, and tapegrad {} reads version {}; use a newer tapegrad", found,
+         version, Model::format_version);
+  }
+}
+
+// A damaged recipe must not make us build a network far larger than the file.
+void require_plausible_size(const TensorFile& file, const Design::Blueprint& blueprint) {
+  std::size_t stored = 0;
+  for (const auto& tensor : file.tensors) stored += tensor.second.size();
+  const std::size_t needed = blueprint.weights();
+  if (needed > 100 * stored + 100'000)
+    fail("its recipe needs {} weights, and it holds {} numbers", needed, stored);
+}
+
+}  // namespace
+
+TensorFile Model::to_file() const {
+  TensorFile file{state_dict(),
+                  {{"tapegrad.format", std::to_string(format_version)},
+                   {"tapegrad.model", file_->name},
+                   {"tapegrad.schema", to_json(schema_)}}};
+  for (const Recipe::Setting& setting : recipe().settings())
+    file.metadata["tapegrad.recipe." + setting.name] = setting.value;
+  return file;
+}
+
+Model Model::from_file(const TensorFile& file, const Overrides& overrides) {
+  require_readable_version(file);
+  Recipe saved;
+  for (const Recipe::Setting& setting : saved.settings())
+    saved.set(setting.name, entry(file, "recipe." + setting.name));
+  Recipe recipe = saved;
+  for (const auto& [name, value] : overrides) recipe.set(name, value);
+  const auto fixed = [](const Recipe& r) {
+    return std::tuple(r.hidden, r.activation, r.dropout > 0, r.optimizer, r.patience > 0, r.scaling,
+                      r.dtype, r.seed);
+  };
+  if (fixed(recipe) != fixed(saved)) {
+    fail(
+        "a saved model keeps its hidden sizes, activation, optimiser, scaling, dtype and seed, and "
+        "whether it uses dropout and early stopping; drop those flags, or train a new one");
+  }
+  Schema schema = schema_from_json(entry(file, "schema"));
+  require_plausible_size(file, {schema.inputs(), schema.outputs(), recipe});
+  Model model(model_file(entry(file, "model")), recipe, std::move(schema));
+  model.load_state_dict(file.tensors);
+  return model;
+}
+
+Model Model::load(const std::filesystem::path& path, const Overrides& overrides) {
+  const TensorFile file = load_safetensors(path);
+  try {
+    return from_file(file, overrides);
+  } catch (const Error& error) {
+    fail("{}: {}", path.string(), error.what());
+  }
+}
+
+Model train(const std::string& name, const Dataset& dataset, const Overrides& overrides) {
+  const ModelFile& file = model_file(name);
+  Model model(file, file.recipe_for(dataset, overrides), dataset.schema);
+  model.fit({dataset.x, dataset.y});
+  return model;
+}
+
+}  // namespace tapegrad

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <tapegrad/models/kit/scaler.hpp>
+#include <tapegrad/optim/fit.hpp>
+
+namespace tapegrad {
+
+// Every setting of a training run. Each has a flag of the same name, and is saved with the model.
+struct Recipe {
+  std::vector<std::size_t> hidden{64};
+  std::string activation = "relu";
+  double dropout = 0;
+  std::string optimizer = "adam";
+  double lr = 1e-3;
+  double lr_half = 0;
+  std::size_t batch = 32;
+  std::size_t epochs = 100;
+  double l1 = 0, l2 = 0, lambda = 1, weight_decay = 0;
+  double clip = 0;
+  std::size_t patience = 0;
+  Scaling scaling = Scaling::standard;
+  Order order = Order::shuffled;
+  Dtype dtype = f64;
+  std::uint64_t seed = 1;
+
+  struct Setting {
+    std::string name, value, help;
+  };
+  std::vector<Setting> settings() const;
+  // Reads a setting from text, and checks its range.
+  void set(const std::string& name, const std::string& value);
+
+  bool operator==(const Recipe&) const = default;
+};
+
+// sgd, momentum, nesterov, adam, adamw or rmsprop, as the recipe says.
+std::unique_ptr<Optimizer> make_optimizer(const Recipe& recipe, std::vector<Parameter> parameters);
+
+// One line at namespace scope gives your own optimiser a name for --optimizer.
+struct NamedOptimizer {
+  using Factory = std::function<std::unique_ptr<Optimizer>(const Recipe&, std::vector<Parameter>)>;
+  NamedOptimizer(const std::string& name, Factory factory);
+};
+
+}  // namespace tapegrad

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <tapegrad/core/tensor/tensor.hpp>
+#include <tapegrad/models/kit/tables/task.hpp>
+
+namespace tapegrad {
+
+struct Scores {
+  Task task = Task::classify;
+  double accuracy = 0;
+  // Means over the targets. R2 is NaN for a target that does not vary.
+  double r2 = 0, rmse = 0;
+  std::vector<double> r2_by_target{}, rmse_by_target{};
+
+  double headline() const { return task == Task::classify ? accuracy : r2; }
+};
+
+// Predictions have the form of the targets: [rows] of class indices, or [rows, targets].
+Scores score(Task task, const Tensor& predicted, const Tensor& actual);
+
+namespace detail {
+void require_classes(const Tensor& indices, std::size_t count);
+}
+
+struct Confusion {
+  Confusion(std::size_t class_count, const Tensor& predicted, const Tensor& actual);
+
+  std::size_t count(std::size_t actual, std::size_t predicted) const {
+    return counts[actual * classes + predicted];
+  }
+  double precision(std::size_t label) const;  // NaN if it was never predicted
+  double recall(std::size_t label) const;     // NaN if it never occurred
+
+  std::size_t classes;
+  std::vector<std::uint32_t> counts;
+};
+
+// The mean and the sample standard deviation of the values that are not NaN.
+struct Spread {
+  double mean, deviation;
+};
+Spread spread_of(const std::vector<double>& values);
+
+}  // namespace tapegrad

@@ -1,0 +1,33 @@
+// What a whole column holds: numbers, categories, or only a name for each row.
+#pragma once
+
+#include <tapegrad/models/kit/tables/schema.hpp>
+#include <tapegrad/models/kit/tables/table.hpp>
+
+namespace tapegrad::detail {
+
+// A column's distinct values in order of appearance. 1 and 1.0 are the same.
+struct Levels {
+  static constexpr std::uint32_t missing = UINT32_MAX;
+  std::vector<std::string> labels;   // valid UTF-8
+  std::vector<std::uint32_t> codes;  // each row's label, up to the row that passed `limit`
+
+  bool seldom_repeat() const;  // more than half of the values are new when they come
+};
+Levels find_levels(const Column& column, std::size_t limit = SIZE_MAX);
+
+// The labels in natural order, each in its commonest spelling.
+std::vector<std::string> find_categories(const Table& table, const Column& column);
+
+bool has_fractions(const Column& column);
+// Throws at the first cell that is not plainly a number or missing.
+void require_numbers(const Table& table, const Column& column);
+// Throws for numbers with a few words among them.
+bool holds_text(const Table& table, const Column& column);
+
+// Named like an identifier, or text that seldom repeats.
+bool is_identifier(const Table& table, const Column& column);
+// 1, 2, 3 and so on, unless the name says that it measures something, as "day" does.
+bool is_row_number(const Column& column, Task task);
+
+}  // namespace tapegrad::detail

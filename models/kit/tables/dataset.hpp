@@ -1,0 +1,46 @@
+// Tables as arrays to learn from.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include <tapegrad/core/tensor/tensor.hpp>
+#include <tapegrad/models/kit/tables/schema.hpp>
+#include <tapegrad/models/kit/tables/table.hpp>
+
+namespace tapegrad {
+
+inline constexpr std::size_t max_one_hot_cells = 250'000'000;  // rows times categories: 2 GB
+
+// As typed on the command line: names or numbers from 1, with commas between them.
+struct TableOptions {
+  std::string target{}, ignore{};
+  std::optional<Task> task{};
+};
+
+struct Dataset {
+  Schema schema;
+  // f64 [rows, inputs], unscaled and one-hot coded. A missing value is NaN, and so is every column
+  // of a missing or unseen category.
+  Tensor x;
+  // f64: [rows] of class indices, or [rows, targets] for regression.
+  Tensor y;
+  std::vector<std::string> notes{};     // to tell the user
+  std::vector<std::string> left_out{};  // as `describe` lists them
+};
+
+// For training: works out the schema. Rows without a target are left out.
+Dataset make_dataset(const Table& table, const TableOptions& options = {});
+Dataset read_dataset(const std::filesystem::path& path, const TableOptions& options = {});
+// From arrays, with the names x1, x2, ... and y. Classes are the distinct values of y.
+Dataset make_dataset(Tensor x, Tensor y, Task task);
+
+// For a trained model. With targets ignored every row is kept, in order, and y has shape [0].
+enum class Targets { ignored, required };
+Dataset make_dataset(const Table& table, const Schema& schema, Targets targets);
+Dataset read_dataset(const std::filesystem::path& path, const Schema& schema, Targets targets);
+
+// One line: rows, features, target, task, and anything left out.
+std::string describe(const Dataset& dataset);
+
+}  // namespace tapegrad

@@ -1,0 +1,42 @@
+// What was understood of a table. It is saved inside model files.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <tapegrad/models/kit/tables/task.hpp>
+
+namespace tapegrad {
+
+inline constexpr std::size_t max_categories = 10'000;  // of one feature, or classes
+
+struct Feature {
+  std::string name;
+  std::size_t position = 0;               // its column in the training table, from 0
+  std::vector<std::string> categories{};  // empty for a number
+
+  std::size_t inputs() const { return categories.empty() ? 1 : categories.size(); }
+  bool operator==(const Feature&) const = default;
+};
+
+struct Schema {
+  Task task = Task::classify;
+  std::vector<Feature> features{};
+  std::vector<std::string> targets{};
+  std::vector<std::string> classes{};
+  // The training table's layout, for matching columns where there are no names to go by. Without
+  // it, the targets are taken to follow the features.
+  bool has_header = false;
+  std::size_t columns = 0;
+  std::vector<std::size_t> target_positions{};
+
+  std::size_t inputs() const;  // the width after one-hot coding
+  std::size_t outputs() const { return task == Task::classify ? classes.size() : targets.size(); }
+  bool operator==(const Schema&) const = default;
+};
+
+std::string to_json(const Schema& schema);
+Schema schema_from_json(std::string_view text);
+
+}  // namespace tapegrad

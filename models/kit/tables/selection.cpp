@@ -1,0 +1,276 @@
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include <fmt/ranges.h>
+
+#include <tapegrad/models/kit/tables/columns.hpp>
+#include <tapegrad/models/kit/tables/selection.hpp>
+#include <tapegrad/models/kit/tables/text.hpp>
+
+namespace tapegrad::detail {
+namespace {
+
+constexpr std::size_t most_guessed_classes = 20;
+
+// Finds a column by its exact name or else, if only one fits, whatever the case and punctuation.
+class Names {
+ public:
+  explicit Names(const Table& table) {
+    for (const Column& column : table.columns) {
+      exact_[column.name] = &column;
+      const auto [entry, is_new] = loose_.emplace(simplified(column.name), &column);
+      if (!is_new || !is_word(entry->first)) entry->second = nullptr;
+    }
+  }
+  const Column* find(const std::string& name) const {
+    if (const auto entry = exact_.find(name); entry != exact_.end()) return entry->second;
+    const auto entry = loose_.find(simplified(name));
+    return entry == loose_.end() ? nullptr : entry->second;
+  }
+
+ private:
+  std::map<std::string, const Column*> exact_, loose_;
+};
+
+std::string list_columns(const Table& table) {
+  if (!table.has_header)
+    return fmt::format("it has {} and no header", counted(table.width(), "column"));
+  std::string list = "its columns are";
+  for (std::size_t i = 0; i < std::min<std::size_t>(table.width(), 20); ++i) {
+    list += (i > 0 ? ", " : " ") + shown(table.columns[i].name);
+  }
+  return table.width() > 20 ? list + ", ..." : list;
+}
+
+// "a,b" or "3,4". A name may hold commas itself, so the longest one that fits is taken.
+Columns listed_columns(const Table& table, std::string list, const char* flag) {
+  Columns found;
+  const Names names(table);
+  for (list = valid_utf8(list); !list.empty();) {
+    std::size_t end = list.size();
+    const Column* column = nullptr;
+    while (!(column = names.find(list.substr(0, end))) && end > list.find(','))
+      end = list.rfind(',', end - 1);
+    const std::string item = list.substr(0, end);
+    const double number =
+        parse_number(item.substr(std::min(item.find_first_not_of(' '), end))).value_or(0);
+    if (!column && number >= 1 && number <= double(table.width()) && number == std::floor(number)) {
+      column = &table.columns[static_cast<std::size_t>(number) - 1];
+    }
+    if (!column) {
+      fail("{} {}: {} has no such column; {}. Give a name, or a number from 1", flag, shown(item),
+           table.name, list_columns(table));
+    }
+    if (std::ranges::count(found, column) == 0) found.push_back(column);
+    list.erase(0, end + 1);
+  }
+  return found;
+}
+
+const Column& default_target(const Table& table, const Columns& ignored) {
+  for (std::size_t i = table.width(); i-- > 0;) {
+    const Column& column = table.columns[i];
+    if (std::ranges::count(ignored, &column) > 0) continue;
+    if (is_identifier(table, column) && find_levels(column, max_categories).seldom_repeat()) {
+      fail("{}: the last column, {}, looks like an identifier; name the target with --target ({})",
+           table.name, shown(column.name), list_columns(table));
+    }
+    return column;
+  }
+  fail("{}: --ignore leaves no column", table.name);
+}
+
+void require_no_totals(const Table& table) {
+  const Column& first = table.columns[0];
+  const auto says_total = [&](Cell cell) {
+    const std::string word = cell.is_word() ? simplified(first.word(cell)) : "";
+    return word == "total" || word == "totals" || word == "grandtotal";
+  };
+  if (says_total(first.cells.back()) && std::ranges::count_if(first.cells, says_total) == 1) {
+    fail("{}: a row of totals is not an example; remove it", table.place(table.rows() - 1, first));
+  }
+}
+
+Task choose_task(const Table& table, const Columns& targets, std::optional<Task> asked) {
+  if (targets.size() > 1 && asked == Task::classify) {
+    fail("--target names {} columns, but classification takes one", targets.size());
+  }
+  if (targets.size() > 1 || asked == Task::regress) return Task::regress;
+  const Column& target = *targets[0];
+  if (holds_text(table, target) || asked) return Task::classify;
+  const bool few = find_levels(target, most_guessed_classes).labels.size() <= most_guessed_classes;
+  return few && !has_fractions(target) ? Task::classify : Task::regress;
+}
+
+void choose_targets(const Table& table, const TableOptions& options, const Columns& ignored,
+                    Selection& chosen) {
+  chosen.targets = listed_columns(table, options.target, "--target");
+  if (chosen.targets.empty()) chosen.targets = {&default_target(table, ignored)};
+  Schema& schema = chosen.schema;
+  for (const Column* target : chosen.targets) {
+    if (std::ranges::count(ignored, target) > 0)
+      fail("{} is in both --target and --ignore", shown(target->name));
+    if (target->filled() == 0) {
+      fail("{}: the target, {}, is empty; name another with --target", table.name,
+           shown(target->name));
+    }
+    schema.targets.push_back(target->name);
+    schema.target_positions.push_back(target->position);
+  }
+  schema.task = choose_task(table, chosen.targets, options.task);
+  if (schema.task == Task::regress) return;
+  schema.classes = find_categories(table, *chosen.targets[0]);
+  if (schema.classes.size() < 2) {
+    fail(
+        "{}: the target, {}, is always {}, so there is nothing to learn; name another with "
+        "--target",
+        table.name, shown(schema.targets[0]), shown(schema.classes[0]));
+  }
+}
+
+void match_by_name(const Table& table, Targets targets, Selection& matched) {
+  const Names names(table);
+  std::set<const Column*> taken;
+  const auto find = [&](const std::string& name) {
+    const Column* column = names.find(name);
+    if (column && taken.insert(column).second) return column;
+    fail("{} has no column {}, which the model needs; {}", table.name, shown(name),
+         list_columns(table));
+  };
+  for (const Feature& feature : matched.schema.features)
+    matched.features.push_back(find(feature.name));
+  if (targets == Targets::ignored) return;
+  for (const std::string& name : matched.schema.targets) matched.targets.push_back(find(name));
+}
+
+// The table may be the training table's twin, or lack its targets, its unused columns, or both.
+void match_by_position(const Table& table, Targets targets, Selection& matched) {
+  const Schema& schema = matched.schema;
+  enum Role { unused, feature, target };
+  std::vector<Role> roles(schema.columns, unused);
+  std::vector<std::size_t> positions;  // of the features, then of the targets
+  positions.reserve(schema.features.size() + schema.targets.size());
+  for (const Feature& each : schema.features) positions.push_back(each.position);
+  positions.insert(positions.end(), schema.target_positions.begin(), schema.target_positions.end());
+  if (schema.columns == 0) {
+    positions.resize(schema.features.size() + schema.targets.size());
+    std::iota(positions.begin(), positions.end(), 0);
+    roles.resize(positions.size());
+  }
+  for (std::size_t i = 0; i < positions.size(); ++i)
+    roles.at(positions[i]) = i < schema.features.size() ? feature : target;
+
+  for (const std::size_t width : {table.columns.size(), table.width(), table.width() + 1}) {
+    for (const auto& [with_unused, with_targets] :
+         {std::pair(true, true), {true, false}, {false, true}, {false, false}}) {
+      if (width > table.columns.size() || (!with_targets && targets == Targets::required)) continue;
+      std::vector<std::size_t> column_at;
+      std::size_t count = 0;
+      bool skips_fractions = false;
+      for (const Role role : roles) {
+        column_at.push_back(count);
+        if (role == unused && with_unused && count < width)
+          skips_fractions |= has_fractions(table.columns[count]);
+        count += role == feature || (role == target ? with_targets : with_unused);
+      }
+      if (count != width) continue;
+      if (!with_targets && width == positions.size() && skips_fractions) {
+        fail(
+            "{}: cannot tell whether it lacks the target or a column that the model does not use; "
+            "give it all {} columns, or only the features",
+            table.name, roles.size());
+      }
+      for (std::size_t i = 0; i < positions.size(); ++i) {
+        const bool is_feature = i < schema.features.size();
+        if (!is_feature && targets == Targets::ignored) break;
+        (is_feature ? matched.features : matched.targets)
+            .push_back(&table.columns[column_at[positions[i]]]);
+      }
+      if (table.has_header != schema.has_header) {
+        matched.notes.push_back(
+            fmt::format("columns were matched by position, because {} has no header",
+                        table.has_header ? "the training table" : table.name));
+      }
+      return;
+    }
+  }
+  fail("{} has {}, but the model was trained on a table of {} ({} and {}){}", table.name,
+       counted(table.width(), "column"), roles.size(), counted(schema.features.size(), "feature"),
+       counted(schema.targets.size(), "target"),
+       targets == Targets::required ? "; the target is needed here" : "");
+}
+
+}  // namespace
+
+Selection choose_columns(const Table& table, const TableOptions& options) {
+  if (table.width() < 2) {
+    fail(
+        "{} has one column, but needs features and a target, with commas, semicolons, tabs or "
+        "spaces between them",
+        table.name);
+  }
+  require_no_totals(table);
+  Selection chosen{{.has_header = table.has_header, .columns = table.width()}};
+  const Columns ignored = listed_columns(table, options.ignore, "--ignore");
+  choose_targets(table, options, ignored, chosen);
+  const auto leave_out = [&](const Column& column, const char* reason) {
+    chosen.left_out.push_back(fmt::format("{} ({})", shown(column.name), reason));
+  };
+  Columns candidates;
+  for (const Column& column : std::span(table.columns).first(table.width())) {
+    if (std::ranges::count(chosen.targets, &column) > 0) continue;
+    if (std::ranges::count(ignored, &column) > 0)
+      leave_out(column, "ignored");
+    else if (column.filled() == 0)
+      leave_out(column, "empty");
+    else if (is_identifier(table, column))
+      leave_out(column, "an identifier");
+    else
+      candidates.push_back(&column);
+  }
+  for (const Column* column : candidates) {
+    const bool is_last_hope = chosen.features.empty() && column == candidates.back();
+    if (!is_last_hope && is_row_number(*column, chosen.schema.task)) {
+      leave_out(*column, "row numbers");
+      continue;
+    }
+    chosen.features.push_back(column);
+    Feature& feature = chosen.schema.features.emplace_back(Feature{column->name, column->position});
+    if (holds_text(table, *column)) feature.categories = find_categories(table, *column);
+  }
+  if (chosen.features.empty()) {
+    fail("{} has no feature to learn from{}{}", table.name,
+         chosen.left_out.empty() ? "" : "; left out: ",
+         fmt::to_string(fmt::join(chosen.left_out, ", ")));
+  }
+  return chosen;
+}
+
+Selection match_columns(const Table& table, const Schema& schema, Targets targets) {
+  Selection matched{schema};
+  const Names names(table);
+  const auto is_there = [&](const Feature& feature) { return names.find(feature.name); };
+  const bool by_name =
+      table.has_header && (schema.has_header || std::ranges::all_of(schema.features, is_there));
+  (by_name ? match_by_name : match_by_position)(table, targets, matched);
+  return matched;
+}
+
+HeaderTest header_test_for(const Schema& schema) {
+  return [&schema](std::span<const std::string_view> row) -> std::optional<bool> {
+    std::set<std::string, std::less<>> cells;
+    for (const std::string_view cell : row) cells.insert(valid_utf8(cell));
+    const auto in_row = [&](const std::string& text) { return cells.contains(text); };
+    const auto word_in_row = [&](const std::string& text) { return in_row(text) && is_word(text); };
+    if (std::ranges::all_of(schema.features, in_row, &Feature::name)) return true;
+    if (std::ranges::any_of(schema.features, word_in_row, &Feature::name)) return std::nullopt;
+    for (const Feature& feature : schema.features) {
+      if (std::ranges::any_of(feature.categories, word_in_row)) return false;
+    }
+    return std::nullopt;
+  };
+}
+
+}  // namespace tapegrad::detail

@@ -1,0 +1,71 @@
+#include <tapegrad/models/tools/command/json.hpp>
+#include <tapegrad/models/tools/command/outcome.hpp>
+
+namespace tapegrad::command {
+namespace {
+
+void add_scores(Json& json, const Scores& scores) {
+  if (scores.task == Task::classify) {
+    json["accuracy"] = scores.accuracy;
+  } else {
+    json["r2"] = scores.r2;
+    json["rmse"] = scores.rmse;
+    if (scores.r2_by_target.size() < 2) return;
+    json["r2_by_target"] = scores.r2_by_target;
+    json["rmse_by_target"] = scores.rmse_by_target;
+  }
+}
+
+void add_effort(Json& json, std::size_t steps, double seconds, double loss) {
+  json["steps"] = steps;
+  json["train_seconds"] = seconds;
+  json["loss"] = loss;
+}
+
+Json tuned_settings(const Recipe& recipe) {
+  return {{"hidden", recipe.hidden}, {"lambda", recipe.lambda}, {"lr", recipe.lr}};
+}
+
+}  // namespace
+
+std::string as_json(const Outcome& outcome) {
+  const Schema& schema = outcome.dataset.schema;
+  const std::size_t rows = outcome.dataset.x.shape()[0];
+  Json json{{"model", outcome.file.name},
+            {"rows", rows},
+            {"features", schema.features.size()},
+            {"task", to_string(schema.task)}};
+  add_scores(json, outcome.scores);
+  if (schema.task == Task::classify) json["classes"] = schema.classes;
+  if (outcome.file.verdict) json["verdict"] = outcome.file.verdict(outcome.scores);
+
+  if (const Model* model = outcome.trained) {
+    const History& history = model->history();
+    add_effort(json, history.steps, history.seconds, history.loss());
+    json["epochs"] = history.epochs();
+    if (history.best_epoch > 0) json["best_epoch"] = history.best_epoch;
+    if (lists_outputs(*model, rows))
+      json["outputs"] = model->outputs(outcome.dataset.x).to_vector();
+  }
+  if (const CvResult* cv = outcome.cv) {
+    add_effort(json, cv->steps(), cv->seconds(), cv->loss());
+    json["spread"] = cv->spread().deviation;
+    for (const CvResult::Fold& fold : cv->folds) {
+      Json& each = json["folds"].emplace_back(Json{{"rows", fold.rows}});
+      add_scores(each, fold.scores);
+      add_effort(each, fold.history.steps, fold.history.seconds, fold.history.loss());
+    }
+  }
+  if (const TuneResult* tuned = outcome.tuned) {
+    json["test_rows"] = outcome.actual.shape()[0];
+    json["best"] = tuned_settings(outcome.recipe);
+    for (const TuneResult::Trial& trial : tuned->trials) {
+      Json& each = json["trials"].emplace_back(tuned_settings(trial.recipe));
+      each["diverged"] = !trial.result;
+      if (trial.result) add_scores(each, trial.result->mean);
+    }
+  }
+  return dump(json);
+}
+
+}  // namespace tapegrad::command

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <tapegrad/models/kit/model.hpp>
+#include <tapegrad/models/kit/tune.hpp>
+
+namespace tapegrad {
+
+// What training, cross-validation, tuning or scoring found. It refers to what it was made from.
+struct Outcome {
+  const ModelFile& file;
+  const Dataset& dataset;
+  Recipe recipe;
+  std::string scored_on;  // which rows, in words
+  Scores scores;
+  Tensor predicted, actual;  // for those rows
+
+  const Model* trained = nullptr;
+  const CvResult* cv = nullptr;
+  const TuneResult* tuned = nullptr;
+};
+
+// `dataset` is the one that was trained, cross-validated or tuned on.
+Outcome outcome_of(const Model& trained, const Dataset& dataset);
+Outcome outcome_of(const ModelFile& file, const Dataset& dataset, const Recipe& recipe,
+                   const CvResult& cv);
+Outcome outcome_of(const ModelFile& file, const Dataset& dataset, const TuneResult& tuned);
+
+// Scores in words, the same on the terminal and in reports.
+namespace wording {
+inline std::string percent(double share) {
+  return std::isnan(share) ? "-" : fmt::format("{:.1f}%", 100 * share);
+}
+inline std::string headline(Task task, double value) {
+  return task == Task::classify ? percent(value) : fmt::format("{:.3f}", value);
+}
+inline const char* measure(Task task) { return task == Task::classify ? "accuracy" : "R2"; }
+}  // namespace wording
+
+}  // namespace tapegrad

@@ -1,0 +1,43 @@
+#include <cmath>
+
+#include <tapegrad/core/backward/basic_ops.hpp>
+#include <tapegrad/ops/layers/linear.hpp>
+#include <tapegrad/ops/matmul.hpp>
+
+namespace tapegrad {
+namespace {
+
+Parameter draw(const char* letter, const Shape& shape, std::size_t inputs,
+               const LinearOptions& options) {
+  Random random(options.seed, shape.rank());
+  const double bound = 1 / std::sqrt(static_cast<double>(std::max<std::size_t>(inputs, 1)));
+  const Init init = options.init ? options.init : uniform_init(-bound, bound);
+  return Parameter(init(shape, inputs, random).to(options.dtype), letter + options.label);
+}
+
+}  // namespace
+
+Init uniform_init(double low, double high) {
+  return [=](const Shape& shape, std::size_t, Random& random) {
+    return random.uniform(shape, low, high);
+  };
+}
+
+Linear::Linear(std::size_t inputs, std::size_t outputs, const LinearOptions& options)
+    : weight_(register_parameter("weight", draw("W", {inputs, outputs}, inputs, options),
+                                 Role::transposed_weight)) {
+  if (options.bias) bias_ = register_parameter("bias", draw("b", {outputs}, inputs, options));
+}
+
+const Parameter& Linear::bias() const {
+  if (!bias_) fail("Linear: this layer has no bias");
+  return *bias_;
+}
+
+Var Linear::forward(Arg x) const {
+  const Caller caller(x);
+  const Var product = matmul(x, weight_);
+  return bias_ ? product + *bias_ : product;
+}
+
+}  // namespace tapegrad
