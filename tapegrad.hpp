@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tapegrad/core/check/anomaly.hpp>
 #include <tapegrad/core/check/check.hpp>
 #include <tapegrad/core/files/data_dir.hpp>
 #include <tapegrad/core/files/file_io.hpp>

@@ -113,11 +113,11 @@ void plan(benchmark::State& state, const Workload& workload) {
   Training training{workload};
   const tg::Examples batch = training.examples(workload.recipe.batch);
   for (auto _ : state) {
-    tg::PlanCache plans;
-    plans.record(workload.recipe.dtype, std::array{tg::Argument{&batch.x}, tg::Argument{&batch.y}},
-                 [&](std::span<const tg::Var> in, std::vector<tg::Var>& out) {
-                   out.push_back(training.step(in[0], in[1]));
-                 });
+    tg::Replay replay;
+    replay.record(workload.recipe.dtype, std::array{tg::Argument{&batch.x}, tg::Argument{&batch.y}},
+                  [&](std::span<const tg::Var> in, std::vector<tg::Var>& out) {
+                    out.push_back(training.step(in[0], in[1]));
+                  });
   }
 }
 

@@ -1,142 +1,115 @@
-// The tape: a list of immutable nodes, in the order in which they were computed. For
-//
-//   y = x * sin(x)          0: x
-//                           1: sin       of node 0
-//                           2: multiply  of nodes 0 and 1
-//
-// inputs always come before their users, so walking the list backwards visits every use of a value
-// before the value itself. That is all the graph structure that differentiation needs.
+// The tape is the list of nodes, in the order in which they were computed. So inputs always come
+// before their users, and walking the list backwards visits every use of a value before the value
+// itself. That is all the structure that differentiation needs.
 #pragma once
 
-#include <limits>
-#include <span>
-
-#include <tapegrad/core/recording/arena.hpp>
-#include <tapegrad/core/recording/sources.hpp>
-#include <tapegrad/core/tensor/view.hpp>
-#include <tapegrad/core/var.hpp>
+#include <tapegrad/core/op.hpp>
 
 namespace tapegrad {
 
-// What a tensor-valued node keeps in the tape's arena.
-struct Detail {
-  View value;
-  Attributes attributes;
-  std::span<const std::uint32_t> inputs;
-};
+// While a Tape lives, this thread's ops are recorded on it, in its precision. When it ends, all its
+// nodes go at once. Tapes nest, and current_tape() gives the Recording, or contents, of the newest.
+class Tape {
+ public:
+  explicit Tape(Dtype dtype = f64) : recording_(Recording::open(dtype, false)) {}
+  // For tg::compile: nodes get shapes but no values, which a faster plan computes later.
+  struct ShapesOnly {};
+  Tape(Dtype dtype, ShapesOnly) : recording_(Recording::open(dtype, true)) {}
+  Tape(const Tape&) = delete;
+  ~Tape() { recording_.close(); }
 
-// A scalar with at most two inputs fits in these 24 bytes. Any other node points to its Detail.
-struct Node {
-  static constexpr std::uint32_t no_input = std::numeric_limits<std::uint32_t>::max();
-  static constexpr std::uint32_t in_detail = no_input - 1;
-
-  const Op* op;
-  std::array<std::uint32_t, 2> operands;
-  union {
-    double number;
-    float number_f32;
-    Detail* detail;
-  };
-
-  bool is_small() const { return operands[0] != in_detail; }
-  const Shape& shape() const { return is_small() ? scalar_shape : detail->value.shape; }
-  std::span<const std::uint32_t> inputs() const {
-    if (!is_small()) return detail->inputs;
-    return {operands.data(), std::size_t{operands[0] != no_input} + (operands[1] != no_input)};
-  }
-  // Calls visit(position, input). The tape may grow, and move this node, meanwhile.
-  template <class Visit>
-  [[gnu::always_inline]] void for_each_input(Visit visit) const {
-    const auto [first, second] = operands;
-    if (first == in_detail) {
-      const std::span<const std::uint32_t> all = detail->inputs;
-      for (std::size_t i = 0; i < all.size(); ++i) visit(i, all[i]);
-    } else if (first != no_input) {
-      visit(0, first);
-      if (second != no_input) visit(1, second);
-    }
-  }
-  View value() { return is_small() ? View{reinterpret_cast<std::byte*>(&number)} : detail->value; }
-
-  static constexpr Shape scalar_shape{};
-};
-
-inline constexpr std::uint32_t not_plain = 1;  // no tape has this serial number
-
-// The contents of a Tape. Each thread keeps its recordings and reuses their memory.
-struct Recording {
-  std::uint32_t serial = 0;
-  std::uint32_t plain_serial = 0;  // equals serial while scalars may take the short way
-  Dtype dtype = f64;
-  bool shapes_only = false;  // nodes get no values; whoever asked computes them later
-  Var differentiating;       // the node whose derivative rule is running, if any
-
-  Buffer<Node> nodes;
-  Arena arena;
-  Sources sources;                    // the parameters and tensors that were read
-  Buffer<std::uint32_t> spare_slots;  // working memory for the next sweep
-  Site caller;                        // see Caller
-
-  Recording* outer = nullptr;
-
-  Var at(std::uint32_t index) const { return {serial, index}; }
-  [[gnu::always_inline]] Var append(const Node& node) {
-    return at(static_cast<std::uint32_t>(nodes.push_back(node)));
-  }
-  // The position of x, which must be on this tape.
-  std::uint32_t index_of(const Arg& x) { return x.serial() == serial ? x.index() : adopt(x); }
+  Dtype dtype() const { return recording_.dtype; }
+  std::size_t size() const { return recording_.nodes.size(); }
 
  private:
-  std::uint32_t adopt(const Arg& x);
+  Recording& recording_;
 };
 
 namespace detail {
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local Recording* innermost = nullptr;
-[[noreturn]] void fail_without_tape();
-inline constexpr const char* stale_var =
-    "this Var is stale: its tape has ended or belongs to another thread; keep its value(), "
-    "or use a tg::Parameter, which outlives tapes";
-Recording* live_tape(std::uint32_t serial);  // null if it has ended or is another thread's
+// The steps of `record`, in tape.cpp. The second works out the shape, and then calls the first.
+Var append(const Op& op, std::span<const Arg> inputs, const Shape& shape, const Settings& settings);
+Var append_elementwise(const Op& op, std::span<const Arg> inputs, const Settings& settings);
 }  // namespace detail
 
-inline Recording& current_tape() {
-  if (!detail::innermost) detail::fail_without_tape();
-  return *detail::innermost;
+// Adds one node to the tape and computes its value. Every op ends here. An elementwise op need not
+// give the shape of its result, which follows from those of the inputs.
+TAPEGRAD_INLINE Var record(const Op& op, std::span<const Arg> inputs,
+                           const Shape& shape = Node::scalar_shape,
+                           const Settings& settings = no_settings) {
+  if (op.kind != Kind::elementwise) return detail::append(op, inputs, shape, settings);
+  Recording& tape = current_tape();
+  // The short way makes the same node, sooner, when the inputs are single numbers.
+  if (tape.is_short(op, inputs)) return tape.append_short(op, inputs);
+  return detail::append_elementwise(op, inputs, settings);
+}
+TAPEGRAD_INLINE Var record(const Op& op, std::initializer_list<Arg> inputs,
+                           const Shape& shape = Node::scalar_shape,
+                           const Settings& settings = no_settings) {
+  return record(op, std::span(inputs), shape, settings);
 }
 
-// While a Tape lives, the ops of this thread are recorded on it, in its precision. Tapes nest.
-class Tape {
- public:
-  struct ShapesOnly {};
+// Records op.forward, and then the op itself; see `composed` below.
+Var record_composed(const Op& op, std::span<const Arg> inputs, const Settings& settings);
 
-  explicit Tape(Dtype dtype = f64);
-  Tape(Dtype dtype, ShapesOnly);
-  Tape(const Tape&) = delete;
-  Tape& operator=(const Tape&) = delete;
-  ~Tape();
+// The three functions below each make an Op of a struct F, once, and record it. They are called as
+// elementwise<F>(x), or as elementwise(F{...}, x) if F has fields.
 
-  Dtype dtype() const { return recording_->dtype; }
-  std::size_t size() const { return recording_->nodes.size(); }
-
- private:
-  Recording* recording_;
+// F has a `value` for one position of its inputs, and a `vjp`, as in op.hpp.
+template <class F, class... Inputs>
+struct Elementwise {
+  static const Op op;
+  static Var apply(F f, Inputs... inputs);
 };
-
-inline constexpr Attributes no_attributes{};
-
-// Appends one node and computes its value. Every op ends here.
-Var record(const Op& op, std::span<const Arg> inputs, const Shape& shape,
-           const Attributes& attributes = no_attributes);
-inline Var record(const Op& op, std::initializer_list<Arg> inputs, const Shape& shape,
-                  const Attributes& attributes = no_attributes) {
-  return record(op, std::span(inputs), shape, attributes);
+template <class F, class... Inputs>
+constinit const Op Elementwise<F, Inputs...>::op{F::name, Kind::elementwise,
+                                                 rule_of<F, sizeof...(Inputs)>,
+                                                 elementwise_kernels<F, sizeof...(Inputs)>()};
+template <class F, class... Inputs>
+Var Elementwise<F, Inputs...>::apply(F f, Inputs... inputs) {
+  if constexpr (std::is_empty_v<F>) return record(op, {inputs...});
+  return record(op, {inputs...}, {}, f);
+}
+template <class F>
+Var elementwise(F f, Arg x, const auto&... more) {
+  return Elementwise<F, Arg, decltype(Arg(more))...>::apply(f, x, Arg(more, x.site)...);
 }
 
-// Appends a node with no inputs, whose value `fill` writes.
-Var record_leaf(const Op& op, const Shape& shape, const Attributes& attributes,
-                FunctionRef<void(const View&)> fill);
+// F has a `forward` made of other ops, and a `vjp` that replaces theirs. The node's first input is
+// the result of `forward`, which lends it its value and gets no gradient.
+template <class F>
+Var composed(F f, Arg x, const auto&... more) {
+  constexpr std::size_t count = 1 + sizeof...(more);
+  constexpr auto forward = [](std::span<const Arg> in, const Settings& settings) -> Var {
+    return call_with_each<count>([&](auto... each) { return settings.as<F>().forward(each...); },
+                                 [&](std::size_t k) { return in[k]; });
+  };
+  static constexpr Op op{F::name, Kind::opaque, rule_of<F, count, 1>, pass_through, forward};
+  const Arg inputs[] = {x, Arg(more, x.site)...};
+  return record_composed(op, inputs, f);
+}
 
-// Attributes the nodes of a function that is composed of other ops to the line that called it.
+// F has a `shape` for its result, a `kernel` on plain arrays, and a `vjp`.
+template <class F>
+Var opaque(F f, Arg x, const auto&... more) {
+  constexpr std::size_t count = 1 + sizeof...(more);
+  static constexpr Op op{F::name, Kind::opaque, rule_of<F, count>, opaque_kernels<F, count>()};
+  return record(op, {x, Arg(more, x.site)...}, f.shape(x.shape(), Arg(more).shape()...), f);
+}
+
+template <class F>
+Var elementwise(Arg x, const auto&... more) {
+  return elementwise(F(), x, more...);
+}
+template <class F>
+Var composed(Arg x, const auto&... more) {
+  return composed(F(), x, more...);
+}
+template <class F>
+Var opaque(Arg x, const auto&... more) {
+  return opaque(F(), x, more...);
+}
+
+// While it lives, errors name the line that gave x, and not one inside the function that has it.
 class Caller {
  public:
   explicit Caller(const Arg& x) : tape_(current_tape()), previous_(tape_.caller) {

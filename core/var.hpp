@@ -1,76 +1,75 @@
+// Start here, and go on to op.hpp, tape.hpp and tape.cpp, sweep.cpp and sweep.hpp, and
+// parameter.hpp.
+//
+// A Var looks like a number, or an array of numbers (a Tensor), but it remembers how it was made.
+// Each operation on Vars adds a node to a list, the tape. After  y = x * sin(x)  the tape is
+//
+//   position   op         inputs   value
+//   0          number     none     3
+//   1          sin        0        0.141
+//   2          multiply   0, 1     0.423
+//
+// and y is no more than "position 2 of that tape". Nodes never change, so Vars may be copied
+// freely.
 #pragma once
 
-#include <string_view>
-
-#include <tapegrad/core/tensor/tensor.hpp>
+#include <tapegrad/core/recording/recording.hpp>
 
 namespace tapegrad {
 
-struct Op;
-
-// What an op needs to know besides its inputs. Most ops need nothing.
-struct Attributes {
-  std::uint32_t axis = 0;
-  std::uint32_t start = 0;
-  std::uint32_t step = 0;
-  std::uint32_t transposed = 0;
-  double scale = 0;
-
-  friend bool operator==(const Attributes&, const Attributes&) = default;
-};
-
-// A handle to one node: the serial number of its tape and its position there. It owns nothing,
-// and every use checks that the tape is still the current one.
-class Var {
+// Its base, Handle, holds the position and says which tape. Every use checks that the tape is
+// alive.
+class Var : public Handle {
  public:
-  Var() = default;  // zero, like double{}; it joins a tape when it is used
-  Var(double constant);
-  Var(const Tensor& constant);
-  constexpr Var(std::uint32_t serial, std::uint32_t index)
-      : handle_(std::uint64_t{serial} << 32 | index) {}
+  Var() = default;  // on no tape: zero, like double{}
+  Var(const Handle& node) : Handle(node) {}
+  // These two add a leaf to the tape: a node with no inputs.
+  Var(double number) : Handle(current_tape().append_number(number)) {}
+  Var(const Tensor& numbers) : Handle(current_tape().append_tensor(numbers)) {}
 
-  Shape shape() const;
+  Shape shape() const { return is_recorded() ? node().shape() : Shape{}; }
   std::size_t size() const { return shape().size(); }
-  Tensor value() const;
-  double item() const;
+  Tensor value() const { return is_recorded() ? tape_of(*this).value_of(index()) : Tensor(); }
+  double item() const { return is_recorded() ? tape_of(*this).number_of(index()) : 0; }
   explicit operator double() const { return item(); }
 
-  // The name under which explain() and graphs show this value.
-  Var named(std::string_view name) const;
+  // One position along the first axis: an op like any other, defined in ops/shape.cpp.
+  Var operator[](std::int64_t index) const;
 
-  // How the value was made.
-  const Op& op() const;
-  std::size_t input_count() const;
-  Var input(std::size_t position) const;
-  Attributes attributes() const;
+  // How the value was made: by which op, from which inputs, and with what settings of the op's own.
+  const Op& op() const { return *node().op; }
+  std::size_t input_count() const { return node().inputs().size(); }
+  Var input(std::size_t k) const {
+    if (k >= input_count()) fail("this Var has no input {}", k);
+    return tape_of(*this).at(node().inputs()[k]);
+  }
+  const Settings& settings() const { return node().settings(); }
 
-  std::uint32_t serial() const { return static_cast<std::uint32_t>(handle_ >> 32); }
-  std::uint32_t index() const { return static_cast<std::uint32_t>(handle_); }
-  bool is_recorded() const { return handle_ != 0; }
+  // Gives the value a name in printed formulas and graphs.
+  Var named(std::string_view name) const {
+    return is_recorded() ? Var(Observer::announce(*this, name)) : *this;
+  }
 
  private:
-  std::uint64_t handle_ = 0;
+  const Node& node() const { return tape_of(*this).nodes[index()]; }
 };
 
-// The parameter type of ops: anything that converts to a Var, and the line of the call.
+// A new leaf, to differentiate by.
+inline Var variable(double value) { return value; }
+inline Var variable(const Tensor& value) { return value; }
+
+// What ops take: a Var, made from anything that converts to one, and the line of the user's call,
+// which error messages name. Read it as Var.
 struct Arg : Var {
   template <std::convertible_to<Var> T>
-  Arg(const T& value, Site caller = Site::current()) : Var(as_var(value)), site(caller) {}
+  Arg(const T& value, Site caller = Site::current())
+      : Var(std::conditional_t<std::is_arithmetic_v<T>, double, Var>(value)), site(caller) {}
 
   Site site;
-
- private:
-  template <class T>
-  static Var as_var(const T& value) {
-    if constexpr (std::is_arithmetic_v<T>) {
-      return static_cast<double>(value);
-    } else {
-      return value;
-    }
-  }
 };
 
-// The result of a comparison: ones and zeros on the tape.
+// The result of a comparison: a Var of ones and zeros. A single one can be the condition of an
+// `if`.
 class Mask {
  public:
   explicit Mask(Var ones_and_zeros) : flags_(ones_and_zeros) {}
@@ -82,10 +81,6 @@ class Mask {
  private:
   Var flags_;
 };
-
-// A leaf of the current tape.
-inline Var variable(double value) { return value; }
-inline Var variable(const Tensor& value) { return value; }
 
 std::string to_string(Var x);
 std::ostream& operator<<(std::ostream& out, Var x);

@@ -1,6 +1,7 @@
 // Nonlinear least squares with standard errors, on problems from NIST's Statistical Reference
 // Datasets (https://www.itl.nist.gov/div898/strd/nls/nls_main.shtml). From both of a problem's
 // starting points, every parameter and standard error has to match 6 certified digits.
+// L-BFGS is tried on the same sums of squares, and may claim to have converged only at the minimum.
 #include <fstream>
 #include <sstream>
 
@@ -18,6 +19,7 @@ Var bell(Var x, Var height, Var centre, Var width) {
 }
 
 const std::map<std::string, Var (*)(Coefficients, Var)> curves{
+    {"BoxBOD", [](Coefficients b, Var x) { return b[0] * (1 - exp(-b[1] * x)); }},
     {"Chwirut2", [](Coefficients b, Var x) { return exp(-b[0] * x) / (b[1] + b[2] * x); }},
     {"DanWood", [](Coefficients b, Var x) { return b[0] * pow(x, b[1]); }},
     {"Gauss1",
@@ -32,6 +34,7 @@ const std::map<std::string, Var (*)(Coefficients, Var)> curves{
      }},
     {"MGH09",
      [](Coefficients b, Var x) { return b[0] * x * (x + b[1]) / (x * (x + b[2]) + b[3]); }},
+    {"MGH10", [](Coefficients b, Var x) { return b[0] * exp(b[1] / (x + b[2])); }},
     {"Misra1a", [](Coefficients b, Var x) { return -b[0] * expm1(-b[1] * x); }},
     {"Thurber",
      [](Coefficients b, Var x) {
@@ -76,7 +79,7 @@ double digits(const tg::Tensor& found, const std::vector<double>& certified) {
 
 int main() {
   bool all_match = true;
-  fmt::print("problem   start  iterations  digits of values  of standard errors\n");
+  fmt::print("problem   start  iterations  digits of values  of standard errors  L-BFGS\n");
   for (const auto& entry : curves) {
     const std::string& name = entry.first;
     const auto curve = entry.second;
@@ -94,10 +97,17 @@ int main() {
 
       const double of_values = digits(values, problem.values),
                    of_errors = digits(errors, problem.errors);
-      fmt::print("{:8} {:6} {:11} {:17.1f} {:19.1f}\n", name, start + 1, fit.iterations, of_values,
-                 of_errors);
+      b.set(as_tensor(problem.starts[start]));
+      const auto other = tg::lbfgs({b}, [&] { return sum(square(curve(unbind(b), x) - y)); });
+      const bool is_there = other.loss <= fit.loss * (1 + 1e-6);
+      fmt::print("{:8} {:6} {:11} {:17.1f} {:19.1f}  {}\n", name, start + 1, fit.iterations,
+                 of_values, of_errors,
+                 !other.converged() ? to_string(other.stop)
+                 : is_there         ? "the same minimum"
+                                    : "WRONG");
       if (!fit.converged()) fmt::print("  stopped because {}\n", fit.stop);
-      all_match = all_match && fit.converged() && of_values >= 6 && of_errors >= 6;
+      all_match = all_match && (is_there || !other.converged()) && fit.converged() &&
+                  of_values >= 6 && of_errors >= 6;
     }
   }
   return all_match ? 0 : 1;

@@ -21,6 +21,10 @@ class Adagrad : public tg::Optimizer {
   std::vector<tg::Parameter> squares_ = state_like_parameters();
 };
 
+const tg::NamedOptimizer named{"adagrad", [](const tg::Recipe& recipe, auto parameters) {
+                                 return std::make_unique<Adagrad>(parameters, recipe.lr);
+                               }};
+
 int main() {
   const tg::Tensor inputs({4, 2}, {0, 0, 0, 1, 1, 0, 1, 1}), targets({4, 1}, {0, 1, 1, 0});
   const tg::Mlp net({2, 8, 1}, tg::tanh);
@@ -34,5 +38,7 @@ int main() {
   double loss = 0;
   for (int i = 0; i < 500; ++i) loss = step(inputs, targets).item();
   fmt::print("XOR after 500 steps of Adagrad: loss {:.1e}\n", loss);
-  return loss < 1e-6 ? 0 : 1;
+  const tg::Dataset gate = tg::model_file("xor").dataset();
+  const tg::Model model = tg::train("xor", gate, {{"optimizer", "adagrad"}});
+  return loss < 1e-6 && model.predict(gate.x) == gate.y ? 0 : 1;
 }

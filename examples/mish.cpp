@@ -9,10 +9,11 @@ struct Mish {
   static constexpr auto name = "mish";
   template <class V>
   static V value(V x) {
-    return x * tanh(tg::Softplus::value(x));
+    return x * tanh(softplus(x));
   }
-  static Var vjp(Var g, Var /*y*/, Var x) {
-    const Var t = tanh(softplus(x));
+  template <class V>
+  static V vjp(V g, V /*y*/, V x) {
+    const V t = tanh(softplus(x));
     return g * (t + x * (1 - t * t) * sigmoid(x));
   }
 };

@@ -15,15 +15,11 @@ int main(int argc, char** argv) {
   const tg::Model model = tg::Model::load(path);
   const tg::Tensor classes = model.predict(data.x);
 
-  const tg::ModelFile& mlp = tg::model_file("mlp");
-  const tg::Recipe recipe = mlp.recipe_for(data);
-  const tg::Problem problem = tg::problem_of(data.schema);
-  const tg::CvResult cv = tg::cross_validate(mlp.design, recipe, problem, {data.x, data.y});
-  const tg::TuneResult tuned =
-      tg::tune(mlp.design, recipe, problem, {data.x, data.y}, tg::Grid::around(recipe));
+  const tg::CvResult cv = tg::cross_validate("mlp", data);
+  const tg::TuneResult tuned = tg::tune("mlp", data);
 
   std::filesystem::remove(path);
-  const double trained = tg::score(problem.task, classes, data.y).headline();
+  const double trained = tg::score(data.schema.task, classes, data.y).headline();
   fmt::print("{}\ntraining rows {:.3f}, cross-validated {:.3f}, tuned {:.3f}\n", tg::describe(data),
              trained, cv.mean.headline(), tuned.test_scores.headline());
   return argc > 1 || std::min({trained, cv.mean.headline(), tuned.test_scores.headline()}) > 0.9

@@ -12,9 +12,10 @@ struct Snake {
     const V s = sin(a * x);
     return x + s * s / a;
   }
-  static Var vjp(int wrt, Var g, Var y, Var x, Var a) {
-    const Var wave = sin(2 * a * x);
-    return wrt == 0 ? g * (1 + wave) : g * (x * wave - (y - x)) / a;
+  template <class V>
+  static V vjp(int k, V g, V y, V x, V a) {
+    const V wave = sin(2 * a * x);
+    return k == 0 ? g * (1 + wave) : g * (x * wave - (y - x)) / a;
   }
 };
 Var snake(tg::Arg x, tg::Arg a) { return tg::elementwise<Snake>(x, a); }

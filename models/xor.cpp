@@ -38,7 +38,10 @@ struct Network : tg::Module {
 
 const tg::RegisterModel model{{
     .summary = "XOR: 2-2-1, tanh or logistic, at any depth",
-    .design = {.network = tg::build<Network>, .loss = tg::half_sse, .coding = tg::Coding::binary},
+    .design = {.network = tg::build<Network>,
+               .loss = tg::half_sse,
+               .coding = tg::Coding::binary,
+               .replay_unchecked = true},
     .recipe = {.hidden = {2},
                .activation = "tanh",
                .optimizer = "sgd",

@@ -1,32 +1,22 @@
-// Arithmetic, with NumPy broadcasting. Addition is in core/structural.hpp.
+// Arithmetic, with NumPy broadcasting. Addition is in core/backward/basic_ops.hpp.
 #pragma once
 
-#include <tapegrad/core/backward/basic_ops.hpp>
+#include <tapegrad/ops/define.hpp>
 
 namespace tapegrad {
 
-inline Var operator-(Arg x);
-inline Var operator*(Arg a, Arg b);
-inline Var operator/(Arg a, Arg b);
-
 struct Negate {
   static constexpr auto name = "negate";
-  template <class V>
-  static V value(V x) {
-    return -x;
-  }
-  static Var vjp(Var g, Var /*y*/, Var /*x*/) { return -g; }
+  static auto value(auto x) { return -x; }
+  static auto vjp(auto g, auto /*y*/, auto /*x*/) { return -g; }
 };
 TAPEGRAD_BUILT_IN(Negate, Arg);
 inline Var operator-(Arg x) { return elementwise<Negate>(x); }
 
 struct Subtract {
   static constexpr auto name = "subtract";
-  template <class V>
-  static V value(V a, V b) {
-    return a - b;
-  }
-  static Var vjp(int wrt, Var g, Var /*y*/, Var /*a*/, Var /*b*/) { return wrt == 0 ? g : -g; }
+  static auto value(auto a, auto b) { return a - b; }
+  static auto vjp(int k, auto g, auto /*y*/, auto /*a*/, auto /*b*/) { return k == 0 ? g : -g; }
 };
 TAPEGRAD_BUILT_IN(Subtract, Arg, Arg);
 inline Var operator-(Arg a, Arg b) { return elementwise<Subtract>(a, b); }
@@ -34,11 +24,8 @@ inline Var operator-(Arg a, Arg b) { return elementwise<Subtract>(a, b); }
 struct Multiply {
   static constexpr auto name = "multiply";
   static constexpr auto algebra = Algebra::product;
-  template <class V>
-  static V value(V a, V b) {
-    return a * b;
-  }
-  static Var vjp(int wrt, Var g, Var /*y*/, Var a, Var b) { return g * (wrt == 0 ? b : a); }
+  static auto value(auto a, auto b) { return a * b; }
+  static auto vjp(int k, auto g, auto /*y*/, auto a, auto b) { return g * (k == 0 ? b : a); }
 };
 TAPEGRAD_BUILT_IN(Multiply, Arg, Arg);
 inline Var operator*(Arg a, Arg b) { return elementwise<Multiply>(a, b); }
@@ -46,12 +33,9 @@ inline Var operator*(Arg a, Arg b) { return elementwise<Multiply>(a, b); }
 // y = a / b changes by 1 / b with a, and by -y / b with b.
 struct Divide {
   static constexpr auto name = "divide";
-  template <class V>
-  static V value(V a, V b) {
-    return a / b;
-  }
-  static Var vjp(int wrt, Var g, Var y, Var /*a*/, Var b) {
-    return wrt == 0 ? g / b : -(g / b) * y;
+  static auto value(auto a, auto b) { return a / b; }
+  static auto vjp(int k, auto g, auto y, auto /*a*/, auto b) {
+    return k == 0 ? g / b : -(g / b) * y;
   }
 };
 TAPEGRAD_BUILT_IN(Divide, Arg, Arg);
@@ -59,31 +43,24 @@ inline Var operator/(Arg a, Arg b) { return elementwise<Divide>(a, b); }
 
 struct Square {
   static constexpr auto name = "square";
-  template <class V>
-  static V value(V x) {
-    return x * x;
-  }
-  static Var vjp(Var g, Var /*y*/, Var x) { return g * (2 * x); }
+  static auto value(auto x) { return x * x; }
+  static auto vjp(auto g, auto /*y*/, auto x) { return g * (2 * x); }
 };
-TAPEGRAD_BUILT_IN(Square, Arg);
-inline Var square(Arg x) { return elementwise<Square>(x); }
+TAPEGRAD_UNARY_OP(Square, square)
 
 // a * b + c in one pass.
 struct Fma {
   static constexpr auto name = "fma";
   static constexpr auto algebra = Algebra::product_sum;
-  template <class V>
-  static V value(V a, V b, V c) {
-    return fma(a, b, c);
-  }
-  static Var vjp(int wrt, Var g, Var /*y*/, Var a, Var b, Var /*c*/) {
-    return wrt == 2 ? g : g * (wrt == 0 ? b : a);
+  static auto value(auto a, auto b, auto c) { return fma(a, b, c); }
+  static auto vjp(int k, auto g, auto /*y*/, auto a, auto b, auto /*c*/) {
+    return k == 2 ? g : g * (k == 0 ? b : a);
   }
 };
 TAPEGRAD_BUILT_IN(Fma, Arg, Arg, Arg);
 inline Var fma(Arg a, Arg b, Arg c) { return elementwise<Fma>(a, b, c); }
 
-inline Var operator+(Arg x) { return x; }
+inline Var operator+(Arg x) { return x * 1; }
 inline Var& operator+=(Var& a, Arg b) { return a = Arg(a, b.site) + b; }
 inline Var& operator-=(Var& a, Arg b) { return a = Arg(a, b.site) - b; }
 inline Var& operator*=(Var& a, Arg b) { return a = Arg(a, b.site) * b; }
@@ -93,7 +70,10 @@ inline Var& operator--(Var& x) { return x -= 1; }
 inline Var operator++(Var& x, int) { return std::exchange(x, x + 1); }
 inline Var operator--(Var& x, int) { return std::exchange(x, x - 1); }
 
-inline Var reciprocal(Arg x) { return Arg(1, x.site) / x; }
+struct Reciprocal {
+  static auto value(auto x) { return 1 / x; }
+};
+TAPEGRAD_UNARY_FORMULA(Reciprocal, reciprocal)
 
 }  // namespace tapegrad
 

@@ -5,51 +5,49 @@
 
 namespace tapegrad {
 
-struct Less {
+struct Less : Flat {
   static constexpr auto name = "less";
-  template <class V>
-  static V value(V a, V b) {
-    return where(a < b, 1, 0);
-  }
-  static Var vjp(int /*wrt*/, Var /*g*/, Var /*y*/, Var /*a*/, Var /*b*/) { return {}; }
+  static auto value(auto a, auto b) { return where(a < b, 1, 0); }
 };
 TAPEGRAD_BUILT_IN(Less, Arg, Arg);
 inline Mask operator<(Arg a, Arg b) { return Mask(elementwise<Less>(a, b)); }
 inline Mask operator>(Arg a, Arg b) { return b < a; }
 
-struct LessEqual {
+struct LessEqual : Flat {
   static constexpr auto name = "less_equal";
-  template <class V>
-  static V value(V a, V b) {
-    return where(a <= b, 1, 0);
-  }
-  static Var vjp(int /*wrt*/, Var /*g*/, Var /*y*/, Var /*a*/, Var /*b*/) { return {}; }
+  static auto value(auto a, auto b) { return where(a <= b, 1, 0); }
 };
 TAPEGRAD_BUILT_IN(LessEqual, Arg, Arg);
 inline Mask operator<=(Arg a, Arg b) { return Mask(elementwise<LessEqual>(a, b)); }
 inline Mask operator>=(Arg a, Arg b) { return b <= a; }
 
-struct Equal {
+struct Equal : Flat {
   static constexpr auto name = "equal";
-  template <class V>
-  static V value(V a, V b) {
-    return where(a == b, 1, 0);
-  }
-  static Var vjp(int /*wrt*/, Var /*g*/, Var /*y*/, Var /*a*/, Var /*b*/) { return {}; }
+  static auto value(auto a, auto b) { return where(a == b, 1, 0); }
 };
 TAPEGRAD_BUILT_IN(Equal, Arg, Arg);
 inline Mask operator==(Arg a, Arg b) { return Mask(elementwise<Equal>(a, b)); }
 
-struct NotEqual {
+struct NotEqual : Flat {
   static constexpr auto name = "not_equal";
-  template <class V>
-  static V value(V a, V b) {
-    return where(a != b, 1, 0);
-  }
-  static Var vjp(int /*wrt*/, Var /*g*/, Var /*y*/, Var /*a*/, Var /*b*/) { return {}; }
+  static auto value(auto a, auto b) { return where(a != b, 1, 0); }
 };
 TAPEGRAD_BUILT_IN(NotEqual, Arg, Arg);
 inline Mask operator!=(Arg a, Arg b) { return Mask(elementwise<NotEqual>(a, b)); }
+
+// Arithmetic on two masks is that of their ones and zeros.
+template <std::same_as<Mask> M>
+Var operator+(M a, M b) {
+  return Var(a) + Var(b);
+}
+template <std::same_as<Mask> M>
+Var operator-(M a, M b) {
+  return Var(a) - Var(b);
+}
+template <std::same_as<Mask> M>
+Var operator*(M a, M b) {
+  return Var(a) * Var(b);
+}
 
 inline Mask operator&(Mask a, Mask b) { return Mask(Var(a) * Var(b)); }
 inline Mask operator|(Mask a, Mask b) { return Var(a) + Var(b) > 0; }
@@ -61,49 +59,39 @@ inline Mask isfinite(Arg x) { return (x > -HUGE_VAL) & (x < HUGE_VAL); }
 inline Mask isinf(Arg x) { return (x == -HUGE_VAL) | (x == HUGE_VAL); }
 
 // The gradient of a choice between two values: none for the loser, and half each in a tie.
-inline Var share_of_choice(Var g, Mask loses, Mask ties) {
+auto share_of_choice(auto g, auto loses, auto ties) {
   return where(loses, 0, where(ties, 0.5 * g, g));
 }
 
 struct Maximum {
   static constexpr auto name = "maximum";
-  template <class V>
-  static V value(V a, V b) {
-    return max(a, b);
-  }
-  static Var vjp(int wrt, Var g, Var /*y*/, Var a, Var b) {
-    return share_of_choice(g, wrt == 0 ? a < b : b < a, a == b);
+  static auto value(auto a, auto b) { return max(a, b); }
+  static auto vjp(int k, auto g, auto /*y*/, auto a, auto b) {
+    return share_of_choice(g, k == 0 ? a < b : b < a, a == b);
   }
 };
-TAPEGRAD_BUILT_IN(Maximum, Arg, Arg);
-inline Var maximum(Arg a, Arg b) { return elementwise<Maximum>(a, b); }
+TAPEGRAD_BINARY_OP(Maximum, maximum)
 
 struct Minimum {
   static constexpr auto name = "minimum";
-  template <class V>
-  static V value(V a, V b) {
-    return min(a, b);
-  }
-  static Var vjp(int wrt, Var g, Var /*y*/, Var a, Var b) {
-    return share_of_choice(g, wrt == 0 ? b < a : a < b, a == b);
+  static auto value(auto a, auto b) { return min(a, b); }
+  static auto vjp(int k, auto g, auto /*y*/, auto a, auto b) {
+    return share_of_choice(g, k == 0 ? b < a : a < b, a == b);
   }
 };
-TAPEGRAD_BUILT_IN(Minimum, Arg, Arg);
-inline Var minimum(Arg a, Arg b) { return elementwise<Minimum>(a, b); }
+TAPEGRAD_BINARY_OP(Minimum, minimum)
 
 // x limited to [low, high]. On a bound, the gradient goes to x.
 struct Clamp {
   static constexpr auto name = "clamp";
-  template <class V>
-  static V value(V x, V low, V high) {
-    return min(max(x, low), high);
-  }
-  static Var vjp(int wrt, Var g, Var /*y*/, Var x, Var low, Var high) {
-    if (wrt == 0) return where((x >= low) & (x <= high), g, 0);
-    return where(wrt == 1 ? (x < low) & (low < high) : (x > high) | (high < low), g, 0);
+  static auto value(auto x, auto low, auto high) { return min(max(x, low), high); }
+  static auto vjp(int k, auto g, auto /*y*/, auto x, auto low, auto high) {
+    if (k == 0) return where((x >= low) & (x <= high), g, 0);
+    return where(k == 1 ? (x < low) & (low < high) : (x > high) | (high < low), g, 0);
   }
 };
 TAPEGRAD_BUILT_IN(Clamp, Arg, Arg, Arg);
 inline Var clamp(Arg x, Arg low, Arg high) { return elementwise<Clamp>(x, low, high); }
+TAPEGRAD_ON_NUMBERS(Clamp, clamp)
 
 }  // namespace tapegrad

@@ -10,7 +10,7 @@ void require_direction(const char* op, const Arg& v, const Shape& shape) {
 }
 
 // v^T J is linear in v, so its own vjp with respect to v multiplies by J from the other side.
-std::pair<Var, Var> transposed_map(const Arg& y, const Arg& x) {
+std::pair<Var, Var> transposed_map(const Arg& y, Var x) {
   const Var v = variable(Tensor::zeros(y.shape()));
   return {vjp(y, x, v), v};
 }
@@ -20,7 +20,7 @@ Var rows_of_jacobian(Var y, Var x) {
   std::vector<Var> rows(y.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Var unit = record(embed_op, {reshape(1, {1})}, {y.size()},
-                            {.start = static_cast<std::uint32_t>(i), .step = 1});
+                            SliceRange{.start = static_cast<std::uint32_t>(i)});
     rows[i] = reshape(vjp(y, x, reshape(unit, y.shape())), {1, x.size()});
   }
   return concat(rows);
@@ -28,23 +28,23 @@ Var rows_of_jacobian(Var y, Var x) {
 
 }  // namespace
 
-Var identity(Arg x) { return record(reshape_op, {x}, x.shape()); }
-
-Var vjp(Arg y, Arg x, Arg v) {
+Var vjp(Arg y, Wrt wrt, Arg v) {
   require_direction("vjp", v, y.shape());
-  Var result;
-  sweep(y, v, {static_cast<const Var*>(&x), 1}, {&result, 1});
-  return result;
+  Var x = wrt.seen_by(y), result;
+  sweep(y, v, {&x, 1}, {&result, 1});
+  return result.index() == v.index() ? identity(result) : result;
 }
 
-Var jvp(Arg y, Arg x, Arg v) {
+Var jvp(Arg y, Wrt wrt, Arg v) {
+  const Var x = wrt.seen_by(y);
   require_direction("jvp", v, x.shape());
   const auto [pulled, seed] = transposed_map(y, x);
   return vjp(pulled, seed, v);
 }
 
-Var jacobian(Arg y, Arg x) {
+Var jacobian(Arg y, Wrt wrt) {
   const Caller caller(y);
+  const Var x = wrt.seen_by(y);
   Shape shape = y.shape();
   for (const std::size_t size : x.shape().to_vector()) shape.push_back(size);
   if (shape.size() == 0) return broadcast_to(0, shape);

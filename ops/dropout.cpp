@@ -32,12 +32,10 @@ void draw_uniform(const Call& call) {
   }
 }
 
-constexpr Op uniform_op{"uniform",
-                        Kind::opaque,
-                        [](std::size_t, Var, Var) { return Var{}; },
-                        {.prepare = [](Call& call, Dtype dtype) {
-                          call.kernel = dtype == f32 ? draw_uniform<float> : draw_uniform<double>;
-                        }}};
+constexpr Op uniform_op{
+    "uniform", Kind::opaque, no_gradient, {.prepare = [](Call& call, Dtype dtype) {
+      call.kernel = dtype == f32 ? draw_uniform<float> : draw_uniform<double>;
+    }}};
 
 Tensor key_from(std::uint64_t seed, Dtype dtype) {
   Random random(seed);
@@ -47,8 +45,8 @@ Tensor key_from(std::uint64_t seed, Dtype dtype) {
 
 }  // namespace
 
-Generator::Generator(std::uint64_t seed, Dtype dtype)
-    : key_(key_from(seed, dtype)), draws_(dtype) {}
+Generator::Generator(Seed seed, Dtype dtype)
+    : key_(key_from(FreshSeeds::unless(seed), dtype)), draws_(dtype) {}
 
 Var Generator::uniform(const Shape& shape) const {
   const Var numbers = record(uniform_op, {key_, draws_.low, draws_.high}, shape);
@@ -58,7 +56,7 @@ Var Generator::uniform(const Shape& shape) const {
 
 Var dropout(Arg x, double p, const Generator& generator) {
   if (!(p >= 0 && p <= 1)) fail_at(site_of(x), "dropout: the probability {} is not from 0 to 1", p);
-  if (p == 0) return x;
+  if (p == 0) return identity(x);
   const Caller caller(x);
   return x * where(generator.uniform(x.shape()) < p, 0, p < 1 ? 1 / (1 - p) : 0);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tapegrad/core/tensor/random.hpp>
 #include <tapegrad/ops/counter.hpp>
 
 namespace tapegrad {
@@ -8,7 +9,8 @@ namespace tapegrad {
 // so eager and compiled code, on any number of threads, draw the same ones.
 class Generator {
  public:
-  explicit Generator(std::uint64_t seed = 0, Dtype dtype = f64);
+  // The precision of its state does not change what it draws.
+  explicit Generator(Seed seed = {}, Dtype dtype = f32);
 
   // New numbers in [0, 1), each time that it runs.
   Var uniform(const Shape& shape) const;

@@ -7,26 +7,18 @@ namespace tapegrad {
 
 struct Erf {
   static constexpr auto name = "erf";
-  template <class V>
-  static V value(V x) {
-    return erf(x);
-  }
-  static Var vjp(Var g, Var /*y*/, Var x) {
+  static auto value(auto x) { return erf(x); }
+  static auto vjp(auto g, auto /*y*/, auto x) {
     return g * (2 * std::numbers::inv_sqrtpi * exp(-square(x)));
   }
 };
-TAPEGRAD_BUILT_IN(Erf, Arg);
-inline Var erf(Arg x) { return elementwise<Erf>(x); }
+TAPEGRAD_UNARY_OP(Erf, erf)
 
 struct Erfc {
   static constexpr auto name = "erfc";
-  template <class V>
-  static V value(V x) {
-    return erfc(x);
-  }
-  static Var vjp(Var g, Var y, Var x) { return -Erf::vjp(g, y, x); }
+  static auto value(auto x) { return erfc(x); }
+  static auto vjp(auto g, auto y, auto x) { return -Erf::vjp(g, y, x); }
 };
-TAPEGRAD_BUILT_IN(Erfc, Arg);
-inline Var erfc(Arg x) { return elementwise<Erfc>(x); }
+TAPEGRAD_UNARY_OP(Erfc, erfc)
 
 }  // namespace tapegrad

@@ -9,42 +9,35 @@ namespace tapegrad {
 // x sigmoid(x), also called swish.
 struct Silu {
   static constexpr auto name = "silu";
+  static auto value(auto x) { return x * sigmoid(x); }
   template <class V>
-  static V value(V x) {
-    return x * Sigmoid::value(x);
-  }
-  static Var vjp(Var g, Var y, Var x) {
-    const Var s = sigmoid(x);
+  static V vjp(V g, V y, V x) {
+    const V s = sigmoid(x);
     return g * fma(y, 1 - s, s);
   }
 };
-TAPEGRAD_BUILT_IN(Silu, Arg);
-inline Var silu(Arg x) { return elementwise<Silu>(x); }
+TAPEGRAD_UNARY_OP(Silu, silu)
 
 // The probability that a standard normal number is below x.
 struct NormalCdf {
   static constexpr auto name = "normal_cdf";
-  template <class V>
-  static V value(V x) {
-    return 0.5 + 0.5 * erf(x * (std::numbers::sqrt2 / 2));
-  }
-  static Var vjp(Var g, Var /*y*/, Var x) {
+  static auto value(auto x) { return 0.5 * erfc(x * (-std::numbers::sqrt2 / 2)); }
+  static auto vjp(auto g, auto /*y*/, auto x) {
     return g * (std::numbers::inv_sqrtpi / std::numbers::sqrt2 * exp(-0.5 * square(x)));
   }
 };
-TAPEGRAD_BUILT_IN(NormalCdf, Arg);
-inline Var normal_cdf(Arg x) { return elementwise<NormalCdf>(x); }
+TAPEGRAD_UNARY_OP(NormalCdf, normal_cdf)
 
-inline Var gelu(Arg x) {
-  const Caller caller(x);
-  return x * normal_cdf(x);
-}
+struct Gelu {
+  static auto value(auto x) { return x * normal_cdf(x); }
+};
+TAPEGRAD_UNARY_FORMULA(Gelu, gelu)
 
 // x (1 + tanh(u)) / 2 = x sigmoid(2 u), with u = sqrt(2 / pi) (x + 0.044715 x^3).
-inline Var gelu_tanh(Arg x) {
-  constexpr double scale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  const Caller caller(x);
-  return x * sigmoid(x * fma(square(x), 0.044715 * scale, scale));
-}
+struct GeluTanh {
+  static constexpr double scale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  static auto value(auto x) { return x * sigmoid(x * fma(square(x), 0.044715 * scale, scale)); }
+};
+TAPEGRAD_UNARY_FORMULA(GeluTanh, gelu_tanh)
 
 }  // namespace tapegrad

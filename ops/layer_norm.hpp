@@ -9,7 +9,8 @@ namespace tapegrad {
 inline Var layer_norm(Arg x, double eps = 1e-5) {
   const Caller caller(x);
   const Var centred = x - mean(x, -1, true);
-  return centred * (1 / sqrt(mean(square(centred), -1, true) + eps));
+  const Var unit = safe_unit(centred, -1, std::sqrt(eps)), scaled = centred / unit;
+  return scaled * (1 / sqrt(mean(square(scaled), -1, true) + eps / unit / unit));
 }
 
 inline Var layer_norm(Arg x, Arg weight, Arg bias, double eps = 1e-5) {

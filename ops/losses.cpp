@@ -19,59 +19,83 @@ void require_same_shape(const char* loss, const Arg& prediction, const Arg& targ
 
 // scale * sum((y - t)^2), whose slope in y is 2 scale (y - t).
 struct SquaredError {
-  template <class V>
-  static V value(V y, V t) {
-    return (y - t) * (y - t);
-  }
+  static auto value(auto y, auto t) { return (y - t) * (y - t); }
   static Var vjp(std::size_t wrt, Var g, Var loss) {
-    const Var slope = g * (2 * loss.attributes().scale) * (loss.input(0) - loss.input(1));
+    const Var slope =
+        g * (2 * loss.settings().as<Scale>().factor) * (loss.input(0) - loss.input(1));
     return wrt == 0 ? slope : -slope;
   }
 };
-constexpr Kernels squared_error{.prepare = prepare_total<SquaredError>, .algebra = Algebra::sum};
-constexpr Op mse_op{"mse", Kind::reduction, SquaredError::vjp, squared_error};
-constexpr Op half_sse_op{"half_sse", Kind::reduction, SquaredError::vjp, squared_error};
+constexpr Op mse_op{"mse", Kind::reduction, SquaredError::vjp, total_kernels<SquaredError>};
+constexpr Op half_sse_op{"half_sse", Kind::reduction, SquaredError::vjp,
+                         total_kernels<SquaredError>};
 
 // softplus(z) - z t, arranged so that the large terms cancel exactly.
 struct LogisticLoss {
   static constexpr auto name = "logistic_loss";
-  template <class V>
-  static V value(V z, V t) {
-    return (max(z, 0) - z * t) + log1p(exp(-abs(z)));
-  }
-  static Var vjp(int wrt, Var g, Var /*y*/, Var z, Var t) {
-    return wrt == 0 ? g * (sigmoid(z) - t) : -g * z;
+  static auto value(auto z, auto t) { return (max(z, 0) - z * t) + log1p(exp(-abs(z))); }
+  static auto vjp(int k, auto g, auto /*y*/, auto z, auto t) {
+    return k == 0 ? g * (sigmoid(z) - t) : -g * z;
   }
 };
 
-// The loss of each row, as a column. Also returns the classes as a column.
-std::pair<Var, Var> losses_by_row(const Arg& logits, const Arg& classes) {
+// log(sum(exp(z))) - z[class], whose slope is softmax(z) - onehot(class).
+struct CrossEntropy {
+  static constexpr auto name = "cross_entropy";
+  std::uint32_t axis;
+  Var forward(Var z, Var classes) const {
+    const Var shifted = z - stop_gradient(max(z, axis, true));
+    return log(sum_to(exp(shifted), classes.shape())) -
+           gather(shifted, static_cast<int>(axis), classes);
+  }
+  Var vjp(int k, Var g, Var /*y*/, Var z, Var classes) const {
+    if (k == 1) return {};
+    const Var onehot =
+        record(scatter_op, {broadcast_to(1, classes.shape()), classes}, z.shape(), Along{axis});
+    return g * (softmax(z, static_cast<int>(axis)) - onehot);
+  }
+};
+
+// Whether there is one class for each position outside this axis, which may be kept with size 1.
+bool fits_classes(const Shape& logits, const Shape& classes, std::size_t axis) {
+  return classes == logits.without(axis) || classes == logits.with(axis, 1);
+}
+
+// The last axis, or axis 1 as in PyTorch: whichever fits.
+int class_axis(const Arg& logits, const Arg& classes) {
   const Shape shape = logits.shape();
-  const Shape column = shape.rank() > 0 ? shape.with(shape.rank() - 1, 1) : shape;
-  Shape given = classes.shape();
-  if (given.rank() + 1 == shape.rank()) given.push_back(1);
-  if (shape.rank() == 0 || given != column) {
+  if (shape.rank() < 3 || shape[1] == 1 || !fits_classes(shape, classes.shape(), 1)) return -1;
+  if (!fits_classes(shape, classes.shape(), shape.rank() - 1)) return 1;
+  fail_at(
+      site_of(logits),
+      "cross_entropy: for logits of shape {} and classes of shape {}, the classes may lie along "
+      "axis 1 or the last; say which with cross_entropy_with(logits, classes, axis)",
+      shape, classes.shape());
+}
+
+// The losses, in the shape of the logits with one class.
+Var class_losses(const Arg& logits, const Arg& classes, int axis) {
+  const Shape shape = logits.shape();
+  const std::uint32_t along = detail::checked_axis("cross_entropy", logits, axis, shape.rank());
+  if (!fits_classes(shape, classes.shape(), along)) {
     fail_at(site_of(logits),
             "cross_entropy: logits of shape {} need one class index for each row, "
             "not shape {}; for one-hot targets use -sum(t * log_softmax(z))",
             shape, classes.shape());
   }
-  const Var index = reshape(classes, column);
-  const Var shifted = logits - stop_gradient(max(logits, -1, true));
-  return {log(sum(exp(shifted), -1, true)) - gather(shifted, -1, index), index};
+  return composed(CrossEntropy{along}, logits, reshape(classes, shape.with(along, 1)));
 }
 
 }  // namespace
 
 Var mse(Arg prediction, Arg target) {
   require_same_shape("mse", prediction, target);
-  return record(mse_op, {prediction, target}, {},
-                {.scale = 1 / static_cast<double>(target.size())});
+  return record(mse_op, {prediction, target}, {}, Scale{1 / static_cast<double>(target.size())});
 }
 
 Var half_sse(Arg prediction, Arg target) {
   require_same_shape("half_sse", prediction, target);
-  return record(half_sse_op, {prediction, target}, {}, {.scale = 0.5});
+  return record(half_sse_op, {prediction, target}, {}, Scale{0.5});
 }
 
 Var mae(Arg prediction, Arg target) {
@@ -100,25 +124,29 @@ Var binary_cross_entropy_with_logits(Arg logits, Arg target) {
 
 Var cross_entropy_each(Arg logits, Arg classes) {
   const Caller caller(logits);
-  return reshape(losses_by_row(logits, classes).first, classes.shape());
+  return reshape(class_losses(logits, classes, class_axis(logits, classes)), classes.shape());
+}
+
+Var cross_entropy_with(Arg logits, Arg classes, int axis) {
+  const Caller caller(logits);
+  return mean(class_losses(logits, classes, axis));
 }
 
 Var cross_entropy(Arg logits, Arg classes) {
-  const Caller caller(logits);
-  return mean(losses_by_row(logits, classes).first);
+  return cross_entropy_with(logits, classes, class_axis(logits, classes));
 }
 
 Var weighted_cross_entropy(Arg logits, Arg classes, Arg weights) {
   const Caller caller(logits);
-  if (weights.shape() != Shape{logits.shape().cols()}) {
+  const Var losses = flatten(cross_entropy_each(logits, classes));
+  const Shape shape = logits.shape();
+  if (weights.shape() != Shape{class_axis(logits, classes) == 1 ? shape[1] : shape.cols()}) {
     fail_at(site_of(logits),
-            "cross_entropy: logits of shape {} need one weight for each class, "
-            "not shape {}",
-            logits.shape(), weights.shape());
+            "cross_entropy: logits of shape {} need one weight for each class, not shape {}", shape,
+            weights.shape());
   }
-  const auto [losses, index] = losses_by_row(logits, classes);
-  const Var each = gather(weights, 0, reshape(index, {-1}));
-  return sum(each * reshape(losses, {-1})) / sum(each);
+  const Var each = gather(weights, 0, flatten(classes));
+  return sum(each * losses) / sum(each);
 }
 
 }  // namespace tapegrad

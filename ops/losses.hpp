@@ -1,7 +1,7 @@
 // Losses. They never broadcast: a prediction of shape [3, 1] against a target of [3] is an error.
 #pragma once
 
-#include <tapegrad/core/op.hpp>
+#include <tapegrad/core/tape.hpp>
 
 namespace tapegrad {
 
@@ -20,9 +20,11 @@ inline Var huber(Arg prediction, Arg target) { return huber_with(prediction, tar
 Var binary_cross_entropy_with_logits(Arg logits, Arg target);
 Var binary_cross_entropy_each(Arg logits, Arg target);  // without the mean
 
-// The mean of -log_softmax(logits)[class], with the classes along the last axis. `classes` holds a
-// whole number from 0 for each row. With weights, one for each class, it is a weighted mean.
+// The mean of -log_softmax(logits)[class]. `classes` holds a whole number from 0 for each row. The
+// classes lie along the last axis, or along axis 1 as in PyTorch; where both fit, give the axis.
+// With weights, one for each class, it is a weighted mean.
 Var cross_entropy(Arg logits, Arg classes);
+Var cross_entropy_with(Arg logits, Arg classes, int axis);
 Var cross_entropy_each(Arg logits, Arg classes);  // without the mean, in the shape of `classes`
 Var weighted_cross_entropy(Arg logits, Arg classes, Arg weights);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tapegrad/core/op.hpp>
+#include <tapegrad/core/tape.hpp>
 
 namespace tapegrad {
 

@@ -14,8 +14,8 @@ struct Decay {
     const V next = fma(keep, old, gain * sample);
     return where(abs(next) < V::smallest_normal, 0, next);
   }
-  static Var vjp(int wrt, Var g, Var /*y*/, Var old, Var sample, Var keep, Var gain) {
-    return g * std::array{keep, gain, old, sample}[static_cast<std::size_t>(wrt)];
+  static auto vjp(int k, auto g, auto /*y*/, auto old, auto sample, auto keep, auto gain) {
+    return g * std::array{keep, gain, old, sample}[static_cast<std::size_t>(k)];
   }
 };
 TAPEGRAD_BUILT_IN(Decay, Arg, Arg, Arg, Arg);
@@ -26,12 +26,11 @@ inline Var decay(Arg old, Arg sample, Arg keep, Arg gain) {
 // The same for the square of the sample.
 struct DecaySquared {
   static constexpr auto name = "decay_squared";
-  template <class V>
-  static V value(V old, V sample, V keep, V gain) {
+  static auto value(auto old, auto sample, auto keep, auto gain) {
     return Decay::value(old, sample * sample, keep, gain);
   }
-  static Var vjp(int wrt, Var g, Var y, Var old, Var sample, Var keep, Var gain) {
-    return Decay::vjp(wrt, wrt == 1 ? g * (2 * sample) : g, y, old, square(sample), keep, gain);
+  static auto vjp(int k, auto g, auto y, auto old, auto sample, auto keep, auto gain) {
+    return Decay::vjp(k, k == 1 ? g * (2 * sample) : g, y, old, square(sample), keep, gain);
   }
 };
 TAPEGRAD_BUILT_IN(DecaySquared, Arg, Arg, Arg, Arg);
@@ -42,14 +41,14 @@ inline Var decay_squared(Arg old, Arg sample, Arg keep, Arg gain) {
 // keep * w + rate * x / (sqrt(v) + eps), where v is a mean of squares.
 struct RmsStep {
   static constexpr auto name = "rms_step";
-  template <class V>
-  static V value(V w, V x, V v, V keep, V rate, V eps) {
+  static auto value(auto w, auto x, auto v, auto keep, auto rate, auto eps) {
     return fma(rate, x / (sqrt(v) + eps), keep * w);
   }
-  static Var vjp(int wrt, Var g, Var /*y*/, Var w, Var x, Var v, Var keep, Var rate, Var eps) {
-    const Var root = sqrt(v), below = root + eps, for_eps = -rate * x / square(below);
+  template <class V>
+  static V vjp(int k, V g, V /*y*/, V w, V x, V v, V keep, V rate, V eps) {
+    const V root = sqrt(v), below = root + eps, for_eps = -rate * x / square(below);
     return g * std::array{keep, rate / below, for_eps / (2 * root), w, x / below, for_eps}
-                   [static_cast<std::size_t>(wrt)];
+                   [static_cast<std::size_t>(k)];
   }
 };
 TAPEGRAD_BUILT_IN(RmsStep, Arg, Arg, Arg, Arg, Arg, Arg);

@@ -6,113 +6,72 @@
 namespace tapegrad {
 
 // 1 for x > 0, else 0: the perceptron's threshold.
-struct Step {
+struct Step : Flat {
   static constexpr auto name = "step";
-  template <class V>
-  static V value(V x) {
-    return where(x > 0, 1, where(isnan(x), x, 0));
-  }
-  static Var vjp(Var /*g*/, Var /*y*/, Var /*x*/) { return {}; }
+  static auto value(auto x) { return where(x > 0, 1, where(isnan(x), x, 0)); }
 };
-TAPEGRAD_BUILT_IN(Step, Arg);
-inline Var step(Arg x) { return elementwise<Step>(x); }
+TAPEGRAD_UNARY_OP(Step, step)
 
-struct Sign {
+struct Sign : Flat {
   static constexpr auto name = "sign";
-  template <class V>
-  static V value(V x) {
-    return where(x > 0, 1, where(x < 0, -1, V(0)));
-  }
-  static Var vjp(Var /*g*/, Var /*y*/, Var /*x*/) { return {}; }
+  static auto value(auto x) { return where(x > 0, 1, where(x < 0, -1, 0)); }
 };
-TAPEGRAD_BUILT_IN(Sign, Arg);
-inline Var sign(Arg x) { return elementwise<Sign>(x); }
+TAPEGRAD_UNARY_OP(Sign, sign)
 
 // |x| has slope 0 at 0.
 struct Abs {
   static constexpr auto name = "abs";
-  template <class V>
-  static V value(V x) {
-    return abs(x);
-  }
-  static Var vjp(Var g, Var /*y*/, Var x) { return g * sign(x); }
+  static auto value(auto x) { return abs(x); }
+  static auto vjp(auto g, auto /*y*/, auto x) { return g * sign(x); }
 };
-TAPEGRAD_BUILT_IN(Abs, Arg);
-inline Var abs(Arg x) { return elementwise<Abs>(x); }
-
+TAPEGRAD_UNARY_OP(Abs, abs)
 inline Var fabs(Arg x) { return abs(x); }
+TAPEGRAD_ON_NUMBERS(Abs, fabs)
 
-struct Floor {
+struct Floor : Flat {
   static constexpr auto name = "floor";
-  template <class V>
-  static V value(V x) {
-    return floor(x);
-  }
-  static Var vjp(Var /*g*/, Var /*y*/, Var /*x*/) { return {}; }
+  static auto value(auto x) { return floor(x); }
 };
-TAPEGRAD_BUILT_IN(Floor, Arg);
-inline Var floor(Arg x) { return elementwise<Floor>(x); }
+TAPEGRAD_UNARY_OP(Floor, floor)
 
-struct Ceil {
+struct Ceil : Flat {
   static constexpr auto name = "ceil";
-  template <class V>
-  static V value(V x) {
-    return ceil(x);
-  }
-  static Var vjp(Var /*g*/, Var /*y*/, Var /*x*/) { return {}; }
+  static auto value(auto x) { return ceil(x); }
 };
-TAPEGRAD_BUILT_IN(Ceil, Arg);
-inline Var ceil(Arg x) { return elementwise<Ceil>(x); }
+TAPEGRAD_UNARY_OP(Ceil, ceil)
 
-struct Trunc {
+struct Trunc : Flat {
   static constexpr auto name = "trunc";
-  template <class V>
-  static V value(V x) {
-    return trunc(x);
-  }
-  static Var vjp(Var /*g*/, Var /*y*/, Var /*x*/) { return {}; }
+  static auto value(auto x) { return trunc(x); }
 };
-TAPEGRAD_BUILT_IN(Trunc, Arg);
-inline Var trunc(Arg x) { return elementwise<Trunc>(x); }
+TAPEGRAD_UNARY_OP(Trunc, trunc)
 
 // Halves go to the even neighbour, as in NumPy.
-struct Round {
+struct Round : Flat {
   static constexpr auto name = "round";
-  template <class V>
-  static V value(V x) {
-    return rint(x);
-  }
-  static Var vjp(Var /*g*/, Var /*y*/, Var /*x*/) { return {}; }
+  static auto value(auto x) { return rint(x); }
 };
-TAPEGRAD_BUILT_IN(Round, Arg);
-inline Var round(Arg x) { return elementwise<Round>(x); }
+TAPEGRAD_UNARY_OP(Round, round)
 
 // a - b trunc(a / b).
 struct Fmod {
   static constexpr auto name = "fmod";
-  template <class V>
-  static V value(V a, V b) {
-    return fmod(a, b);
-  }
-  static Var vjp(int wrt, Var g, Var /*y*/, Var a, Var b) {
-    return wrt == 0 ? g : -g * trunc(a / b);
+  static auto value(auto a, auto b) { return fmod(a, b); }
+  static auto vjp(int k, auto g, auto /*y*/, auto a, auto b) {
+    return k == 0 ? g : -g * trunc(a / b);
   }
 };
-TAPEGRAD_BUILT_IN(Fmod, Arg, Arg);
-inline Var fmod(Arg a, Arg b) { return elementwise<Fmod>(a, b); }
+TAPEGRAD_BINARY_OP(Fmod, fmod)
 
 // |a| with the sign of b.
 struct Copysign {
   static constexpr auto name = "copysign";
+  static auto value(auto a, auto b) { return copysign(a, b); }
   template <class V>
-  static V value(V a, V b) {
-    return copysign(a, b);
-  }
-  static Var vjp(int wrt, Var g, Var y, Var a, Var /*b*/) {
-    return wrt == 0 ? g * where(a == 0, 0, y / a) : Var{};
+  static V vjp(int k, V g, V y, V a, V /*b*/) {
+    return k == 0 ? g * where(a == 0, 0, y / a) : V{};
   }
 };
-TAPEGRAD_BUILT_IN(Copysign, Arg, Arg);
-inline Var copysign(Arg a, Arg b) { return elementwise<Copysign>(a, b); }
+TAPEGRAD_BINARY_OP(Copysign, copysign)
 
 }  // namespace tapegrad

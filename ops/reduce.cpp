@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include <tapegrad/core/kernels/reduce.hpp>
+#include <tapegrad/ops/piecewise.hpp>
 #include <tapegrad/ops/power.hpp>
 #include <tapegrad/ops/reduce.hpp>
 #include <tapegrad/ops/shape.hpp>
@@ -61,53 +62,37 @@ Var product_of_others(Var x, const Shape& reduced) {
 
 struct Multiplying {
   static constexpr double neutral = 1;
-  template <class V>
-  static V combine(V a, V b) {
-    return a * b;
-  }
+  static auto combine(auto a, auto b) { return a * b; }
 };
-constexpr Op prod_op{"prod",
-                     Kind::reduction,
+constexpr Op prod_op{"prod", Kind::reduction,
                      [](std::size_t, Var g, Var y) {
                        const Var x = y.input(0);
                        return x.size() == 0 ? Var{} : g * product_of_others(x, y.shape());
                      },
-                     {.prepare = prepare_reduction<Multiplying>, .is_view = same_layout}};
+                     reduction_kernels<Multiplying>};
 
 struct Largest {
   static constexpr double neutral = -infinity;
-  template <class V>
-  static V combine(V a, V b) {
-    return max(a, b);
-  }
+  static auto combine(auto a, auto b) { return max(a, b); }
 };
 struct Smallest {
   static constexpr double neutral = infinity;
-  template <class V>
-  static V combine(V a, V b) {
-    return min(a, b);
-  }
+  static auto combine(auto a, auto b) { return min(a, b); }
 };
 
 // The elements that equal the extreme share its gradient. It may have taken several nodes to find,
 // so those after the first weigh each winner by the number of ties behind it.
 Var ties_behind(Var y) {
   const Var x = y.input(0);
-  const bool chained = &x.op() == &y.op() && y.attributes().step == 1;
+  const bool chained = &x.op() == &y.op() && y.settings().as<Stage>().continues;
   return chained ? (x == y) * sum_to(ties_behind(x), x.shape()) : Var(x == y);
 }
 Var share_among_ties(std::size_t, Var g, Var y) {
   const Var ties = ties_behind(y);
   return ties * (g / sum_to(ties, y.shape()));
 }
-constexpr Op max_op{"max",
-                    Kind::reduction,
-                    share_among_ties,
-                    {.prepare = prepare_reduction<Largest>, .is_view = same_layout}};
-constexpr Op min_op{"min",
-                    Kind::reduction,
-                    share_among_ties,
-                    {.prepare = prepare_reduction<Smallest>, .is_view = same_layout}};
+constexpr Op max_op{"max", Kind::reduction, share_among_ties, reduction_kernels<Largest>};
+constexpr Op min_op{"min", Kind::reduction, share_among_ties, reduction_kernels<Smallest>};
 
 Var extreme(const Op& op, const Arg& x, Axes axes, bool keepdims) {
   const Reduced reduced(op.name, x, axes, keepdims);
@@ -128,11 +113,36 @@ Var position_of(const Op& op, const Arg& x, int axis, bool keepdims) {
   const Mask found = (x == extreme(op, x, axis, true)) | isnan(x);
   const std::size_t rank = x.shape().rank(), along = detail::checked_axis(op.name, x, axis, rank);
   Shape line{x.shape()[along]};
+  detail::require_exact_indices(op.name, x, line[0]);
   while (line.rank() < rank - along) line.push_back(1);
   std::vector<double> positions(line.size());
   std::iota(positions.begin(), positions.end(), 0);
   return stop_gradient(min(where(found, Tensor(line, positions), infinity), axis, keepdims));
 }
+
+struct Softmax {
+  static constexpr auto name = "softmax";
+  std::uint32_t axis;
+  Var forward(Var x) const {
+    const Shape kept = x.shape().with(axis, 1);
+    const Var e = exp(x - stop_gradient(reduce_to(max_op, x, kept)));
+    return e / reduce_to(sum_op, e, kept);
+  }
+  Var vjp(Var g, Var y, Var /*x*/) const {
+    return y * (g - sum_to(g * y, y.shape().with(axis, 1)));
+  }
+};
+
+// The slope of |x| is x / |x|, and is taken to be 0 at 0.
+struct Norm {
+  static constexpr auto name = "norm";
+  Axes axes;
+  Var forward(Var x) const {
+    const Var unit = safe_unit(x, axes);
+    return unit * sqrt(sum(square(x / unit), axes, true));
+  }
+  static Var vjp(Var g, Var y, Var x) { return g * (x / where(y == 0, infinity, y)); }
+};
 
 }  // namespace
 
@@ -151,6 +161,12 @@ Var max(Arg x, Axes axes, bool keepdims) { return extreme(max_op, x, axes, keepd
 
 Var min(Arg x, Axes axes, bool keepdims) { return extreme(min_op, x, axes, keepdims); }
 
+bool detail::in_elementwise_rule() {
+  const Recording& tape = current_tape();
+  return tape.differentiating != no_index &&
+         tape.nodes[tape.differentiating].op->kind == Kind::elementwise;
+}
+
 Var argmax(Arg x, int axis, bool keepdims) { return position_of(max_op, x, axis, keepdims); }
 
 Var argmin(Arg x, int axis, bool keepdims) { return position_of(min_op, x, axis, keepdims); }
@@ -161,7 +177,7 @@ Var cumsum(Arg x, int axis) {
   const Shape shape = x.shape();
   const auto size =
       static_cast<std::int64_t>(shape[detail::checked_axis("cumsum", x, axis, shape.rank())]);
-  Var totals = x;
+  Var totals = identity(x);
   for (std::int64_t back = 1; back < size; back *= 2) {
     const Var later = slice(totals, axis, back) + slice(totals, axis, 0, -back);
     totals = concat({slice(totals, axis, 0, back), later}, axis);
@@ -183,9 +199,14 @@ Var stddev(Arg x, Axes axes, bool keepdims, double correction) {
 
 Var norm(Arg x, Axes axes, bool keepdims) {
   const Reduced reduced("norm", x, axes, keepdims);
-  const Var squares = reduced.by(sum_op, square(x));
-  // Not with where(), which would also hide an infinite slope in whatever made x.
-  return sqrt(squares + (squares == 0)) * (squares != 0);
+  return reshape(composed(Norm{axes}, x), reduced.result);
+}
+
+Var safe_unit(Arg x, Axes axes, double least) {
+  if (x.size() == 0) return 1.0;
+  const Var largest = maximum(max(abs(stop_gradient(x)), axes, true), least);
+  return where((largest > 0) & isfinite(largest) & ((largest < 1e-4) | (largest > 1e4)), largest,
+               1);
 }
 
 Var logsumexp(Arg x, Axes axes, bool keepdims) {
@@ -196,9 +217,8 @@ Var logsumexp(Arg x, Axes axes, bool keepdims) {
 }
 
 Var softmax(Arg x, int axis) {
-  const Reduced reduced("softmax", x, axis, true);
-  const Var e = exp(x - stop_gradient(reduced.by(max_op, x)));
-  return e / reduced.by(sum_op, e);
+  const Caller caller(x);
+  return composed(Softmax{detail::checked_axis("softmax", x, axis, x.shape().rank())}, x);
 }
 
 Var log_softmax(Arg x, int axis) {

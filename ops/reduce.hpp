@@ -32,6 +32,10 @@ Var stddev(Arg x, Axes axes = {}, bool keepdims = false, double correction = 1);
 // The square root of the sum of squares. Its gradient at zero is zero.
 Var norm(Arg x, Axes axes = {}, bool keepdims = false);
 
+// What to divide x by so that its squares stay in range: 1, or its largest size along the axes if
+// that is extreme, but no less than `least`. It has no gradient.
+Var safe_unit(Arg x, Axes axes, double least = 0);
+
 // log(sum(exp(x))), without overflow.
 Var logsumexp(Arg x, Axes axes = {}, bool keepdims = false);
 // exp(x) / sum(exp(x)) along an axis, and its logarithm.
@@ -48,6 +52,19 @@ Var max(Arg a, T b) {
 template <NotAnAxis T>
 Var min(Arg a, T b) {
   return minimum(a, b);
+}
+// With a whole number second, they reduce along that axis. An elementwise op has no axes, so in its
+// `vjp` the number is one to compare with, as it is in its `value`.
+namespace detail {
+bool in_elementwise_rule();
+}
+template <std::integral N>
+Var max(Arg x, N n) {
+  return detail::in_elementwise_rule() ? maximum(x, n) : max(x, Axes(n));
+}
+template <std::integral N>
+Var min(Arg x, N n) {
+  return detail::in_elementwise_rule() ? minimum(x, n) : min(x, Axes(n));
 }
 // These two ignore a NaN, as <cmath> does.
 inline Var fmax(Arg a, Arg b) { return where((a >= b) | isnan(b), a, b); }

@@ -11,10 +11,18 @@ using detail::checked_axis;
 std::uint32_t detail::checked_axis(const char* op, const Arg& x, int axis, std::size_t rank) {
   const int count = static_cast<int>(rank);
   if (axis < -count || axis >= count) {
-    fail_at(site_of(x), "{}: shape {} has no axis {}", op, x.shape(), axis);
+    tapegrad::fail_at(site_of(x), "{}: shape {} has no axis {}", op, x.shape(), axis);
   }
   return static_cast<std::uint32_t>(axis < 0 ? axis + count : axis);
 }
+
+void detail::require_exact_indices(const char* op, const Arg& x, std::size_t count) {
+  if (current_tape().dtype == f64 || count <= 1 << 24) return;
+  tapegrad::fail_at(
+      site_of(x), "{}: float32 cannot tell {} positions apart, only 2^24; use float64", op, count);
+}
+
+Var Var::operator[](std::int64_t index) const { return select(*this, 0, index); }
 
 constinit const Op transpose_op{
     "transpose",
@@ -27,7 +35,7 @@ constinit const Op transpose_op{
 Var transpose(Arg x) {
   const Shape from = x.shape();
   const std::size_t rank = from.rank();
-  if (rank < 2) return x;
+  if (rank < 2) return identity(x);
   Shape shape;
   for (std::size_t i = 0; i < rank; ++i) shape.push_back(from[i + 2 < rank ? i : 2 * rank - 3 - i]);
   return record(transpose_op, {x}, shape);
@@ -64,13 +72,13 @@ Var permute(Arg x, const std::vector<int>& order) {
 constinit const Op slice_op{"slice",
                             Kind::layout,
                             [](std::size_t, Var g, Var y) {
-                              return record(embed_op, {g}, y.input(0).shape(), y.attributes());
+                              return record(embed_op, {g}, y.input(0).shape(), y.settings());
                             },
                             {.prepare = prepare_slice, .algebra = Algebra::slice}};
 constinit const Op embed_op{"embed",
                             Kind::layout,
                             [](std::size_t, Var g, Var y) {
-                              return record(slice_op, {g}, y.input(0).shape(), y.attributes());
+                              return record(slice_op, {g}, y.input(0).shape(), y.settings());
                             },
                             {.prepare = prepare_embed}};
 
@@ -86,9 +94,8 @@ Var slice(Arg x, int axis, std::int64_t start, std::int64_t stop, std::int64_t s
   const std::int64_t count =
       (std::max<std::int64_t>(position(stop) - position(start), 0) + step - 1) / step;
   return record(slice_op, {x}, shape.with(along, static_cast<std::size_t>(count)),
-                {.axis = along,
-                 .start = static_cast<std::uint32_t>(position(start)),
-                 .step = static_cast<std::uint32_t>(step)});
+                SliceRange{along, static_cast<std::uint32_t>(position(start)),
+                           static_cast<std::uint32_t>(step)});
 }
 
 Var select(Arg x, int axis, std::int64_t index) {
@@ -133,26 +140,26 @@ Var squeeze(Arg x, int axis) {
   const Shape from = x.shape();
   const std::size_t place = checked_axis("squeeze", x, axis, from.rank());
   if (from[place] != 1) fail_at(site_of(x), "squeeze: axis {} of {} is not of size 1", axis, from);
-  Shape shape;
-  for (std::size_t i = 0; i < from.rank(); ++i) {
-    if (i != place) shape.push_back(from[i]);
-  }
-  return record(reshape_op, {x}, shape);
+  return record(reshape_op, {x}, from.without(place));
 }
 
-// Each part gets its own slice of the gradient. attributes.step is the parts' size, if they agree.
-constinit const Op concat_op{
-    "concat",
-    Kind::layout,
-    [](std::size_t wrt, Var g, Var y) {
-      const Attributes joined = y.attributes();
-      std::size_t start = wrt * joined.step;
-      for (std::size_t i = 0; i < wrt && joined.step == 0; ++i)
-        start += y.input(i).shape()[joined.axis];
-      return record(slice_op, {g}, y.input(wrt).shape(),
-                    {.axis = joined.axis, .start = static_cast<std::uint32_t>(start), .step = 1});
-    },
-    {.prepare = prepare_concat}};
+struct Joined {
+  std::uint32_t axis, each;  // the parts' size along the axis, or 0 if they differ
+};
+
+// Each part gets its own slice of the gradient.
+constinit const Op concat_op{"concat",
+                             Kind::layout,
+                             [](std::size_t wrt, Var g, Var y) {
+                               const auto joined = y.settings().as<Joined>();
+                               std::size_t start = wrt * joined.each;
+                               for (std::size_t i = 0; i < wrt && joined.each == 0; ++i)
+                                 start += y.input(i).shape()[joined.axis];
+                               return record(
+                                   slice_op, {g}, y.input(wrt).shape(),
+                                   SliceRange{joined.axis, static_cast<std::uint32_t>(start)});
+                             },
+                             {.prepare = prepare_concat}};
 
 Var concat(const std::vector<Var>& parts, int axis, Site site) {
   if (parts.empty()) fail_at(site, "concat: there is nothing to join");
@@ -172,7 +179,7 @@ Var concat(const std::vector<Var>& parts, int axis, Site site) {
     if (shape[along] != each) each = 0;
   }
   return record(concat_op, inputs, first.with(along, total),
-                {.axis = along, .step = static_cast<std::uint32_t>(each)});
+                Joined{along, static_cast<std::uint32_t>(each)});
 }
 
 Var stack(const std::vector<Var>& parts, int axis, Site site) {
@@ -184,7 +191,7 @@ Var stack(const std::vector<Var>& parts, int axis, Site site) {
 // Reading at indices, and adding into zeros at them, are each other's derivative.
 template <const Op& Reverse>
 static Var reverse_at_indices(std::size_t wrt, Var g, Var y) {
-  return wrt == 0 ? record(Reverse, {g, y.input(1)}, y.input(0).shape(), y.attributes()) : Var{};
+  return wrt == 0 ? record(Reverse, {g, y.input(1)}, y.input(0).shape(), y.settings()) : Var{};
 }
 constinit const Op gather_op{
     "gather", Kind::index, reverse_at_indices<scatter_op>, {.prepare = prepare_gather}};
@@ -202,7 +209,8 @@ Var gather(Arg x, int axis, Arg index) {
             "may be longer only along axis {}",
             shape, from, axis);
   }
-  return record(gather_op, {x, index}, shape, {.axis = along});
+  detail::require_exact_indices("gather", x, from[along]);
+  return record(gather_op, {x, index}, shape, Along{along});
 }
 
 Var index_select(Arg x, int axis, Arg index) {

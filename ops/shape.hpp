@@ -42,6 +42,7 @@ Var index_select(Arg x, int axis, Arg index);
 
 namespace detail {
 std::uint32_t checked_axis(const char* op, const Arg& x, int axis, std::size_t rank);
-}
+void require_exact_indices(const char* op, const Arg& x, std::size_t count);
+}  // namespace detail
 
 }  // namespace tapegrad

@@ -12,9 +12,8 @@ struct Sigmoid {
     const V e = exp(-abs(x));
     return where(x < 0, e, 1) / (1 + e);
   }
-  static Var vjp(Var g, Var y, Var /*x*/) { return g * (y * (1 - y)); }
+  static auto vjp(auto g, auto y, auto /*x*/) { return g * (y * (1 - y)); }
 };
-TAPEGRAD_BUILT_IN(Sigmoid, Arg);
-inline Var sigmoid(Arg x) { return elementwise<Sigmoid>(x); }
+TAPEGRAD_UNARY_OP(Sigmoid, sigmoid)
 
 }  // namespace tapegrad

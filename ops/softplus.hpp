@@ -11,16 +11,18 @@ struct Softplus {
   static V value(V x) {
     return max(x, 0) + log1p(exp(-abs(x)));
   }
-  static Var vjp(Var g, Var /*y*/, Var x) { return g * sigmoid(x); }
+  template <class V>
+  static V vjp(V g, V /*y*/, V x) {
+    return g * sigmoid(x);
+  }
 };
-TAPEGRAD_BUILT_IN(Softplus, Arg);
-inline Var softplus(Arg x) { return elementwise<Softplus>(x); }
+TAPEGRAD_UNARY_OP(Softplus, softplus)
 
 // log(sigmoid(x)).
-inline Var log_sigmoid(Arg x) {
-  const Caller caller(x);
-  return -softplus(-x);
-}
+struct LogSigmoid {
+  static auto value(auto x) { return -softplus(-x); }
+};
+TAPEGRAD_UNARY_FORMULA(LogSigmoid, log_sigmoid)
 
 // log(e^a + e^b), without overflow.
 struct Logaddexp {
@@ -29,11 +31,11 @@ struct Logaddexp {
   static V value(V a, V b) {
     return max(a, b) + log1p(exp(where(a == b, 0, -abs(a - b))));  // equal infinities too
   }
-  static Var vjp(int wrt, Var g, Var /*y*/, Var a, Var b) {
-    return g * sigmoid(wrt == 0 ? a - b : b - a);
+  template <class V>
+  static V vjp(int k, V g, V /*y*/, V a, V b) {
+    return g * sigmoid(k == 0 ? a - b : b - a);
   }
 };
-TAPEGRAD_BUILT_IN(Logaddexp, Arg, Arg);
-inline Var logaddexp(Arg a, Arg b) { return elementwise<Logaddexp>(a, b); }
+TAPEGRAD_BINARY_OP(Logaddexp, logaddexp)
 
 }  // namespace tapegrad

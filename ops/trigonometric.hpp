@@ -5,87 +5,61 @@
 
 namespace tapegrad {
 
-inline Var cos(Arg x);
-
 struct Sin {
   static constexpr auto name = "sin";
-  template <class V>
-  static V value(V x) {
-    return sin(x);
-  }
-  static Var vjp(Var g, Var /*y*/, Var x) { return g * cos(x); }
+  static auto value(auto x) { return sin(x); }
+  static auto vjp(auto g, auto /*y*/, auto x) { return g * cos(x); }
 };
-TAPEGRAD_BUILT_IN(Sin, Arg);
-inline Var sin(Arg x) { return elementwise<Sin>(x); }
+TAPEGRAD_UNARY_OP(Sin, sin)
 
 struct Cos {
   static constexpr auto name = "cos";
-  template <class V>
-  static V value(V x) {
-    return cos(x);
-  }
-  static Var vjp(Var g, Var /*y*/, Var x) { return -g * sin(x); }
+  static auto value(auto x) { return cos(x); }
+  static auto vjp(auto g, auto /*y*/, auto x) { return -g * sin(x); }
 };
-TAPEGRAD_BUILT_IN(Cos, Arg);
-inline Var cos(Arg x) { return elementwise<Cos>(x); }
+TAPEGRAD_UNARY_OP(Cos, cos)
 
 struct Tan {
   static constexpr auto name = "tan";
-  template <class V>
-  static V value(V x) {
-    return tan(x);
-  }
-  static Var vjp(Var g, Var y, Var /*x*/) { return g * (1 + square(y)); }
+  static auto value(auto x) { return tan(x); }
+  static auto vjp(auto g, auto y, auto /*x*/) { return g * (1 + square(y)); }
 };
-TAPEGRAD_BUILT_IN(Tan, Arg);
-inline Var tan(Arg x) { return elementwise<Tan>(x); }
+TAPEGRAD_UNARY_OP(Tan, tan)
 
 struct Asin {
   static constexpr auto name = "asin";
-  template <class V>
-  static V value(V x) {
-    return asin(x);
-  }
-  static Var vjp(Var g, Var /*y*/, Var x) { return g / sqrt((1 - x) * (1 + x)); }
+  static auto value(auto x) { return asin(x); }
+  static auto vjp(auto g, auto /*y*/, auto x) { return g / sqrt((1 - x) * (1 + x)); }
 };
-TAPEGRAD_BUILT_IN(Asin, Arg);
-inline Var asin(Arg x) { return elementwise<Asin>(x); }
+TAPEGRAD_UNARY_OP(Asin, asin)
 
 struct Acos {
   static constexpr auto name = "acos";
-  template <class V>
-  static V value(V x) {
-    return acos(x);
-  }
-  static Var vjp(Var g, Var /*y*/, Var x) { return -g / sqrt((1 - x) * (1 + x)); }
+  static auto value(auto x) { return acos(x); }
+  static auto vjp(auto g, auto /*y*/, auto x) { return -g / sqrt((1 - x) * (1 + x)); }
 };
-TAPEGRAD_BUILT_IN(Acos, Arg);
-inline Var acos(Arg x) { return elementwise<Acos>(x); }
+TAPEGRAD_UNARY_OP(Acos, acos)
 
 struct Atan {
   static constexpr auto name = "atan";
-  template <class V>
-  static V value(V x) {
-    return atan(x);
+  static auto value(auto x) { return atan(x); }
+  static auto vjp(auto g, auto /*y*/, auto x) {
+    const auto root = hypot(x, 1);  // 1 + x^2 may overflow
+    return g / root / root;
   }
-  static Var vjp(Var g, Var /*y*/, Var x) { return g / (1 + square(x)); }
 };
-TAPEGRAD_BUILT_IN(Atan, Arg);
-inline Var atan(Arg x) { return elementwise<Atan>(x); }
+TAPEGRAD_UNARY_OP(Atan, atan)
 
 // The angle of the point (b, a). At the origin its gradient is 0.
 struct Atan2 {
   static constexpr auto name = "atan2";
+  static auto value(auto a, auto b) { return atan2(a, b); }
   template <class V>
-  static V value(V a, V b) {
-    return atan2(a, b);
-  }
-  static Var vjp(int wrt, Var g, Var /*y*/, Var a, Var b) {
-    const Var size = square(a) + square(b);
-    return g * ((wrt == 0 ? b : -a) / where(size == 0, 1, size));
+  static V vjp(int k, V g, V /*y*/, V a, V b) {
+    const V radius = hypot(a, b), r = where(radius == 0, 1, radius);
+    return g * ((k == 0 ? b : -a) / r / r);
   }
 };
-TAPEGRAD_BUILT_IN(Atan2, Arg, Arg);
-inline Var atan2(Arg a, Arg b) { return elementwise<Atan2>(a, b); }
+TAPEGRAD_BINARY_OP(Atan2, atan2)
 
 }  // namespace tapegrad

@@ -47,7 +47,7 @@ class Adam : public Optimizer {
     keep_ = {options_.beta1, options_.beta2, decoupled_ ? 1 - lr * weight_decay() : 1};
     gain_ = {1 - options_.beta1, 1 - options_.beta2};
     for (std::size_t i = 0; i < missed_.size(); ++i) {
-      if (!parameters()[i].is_frozen()) continue;
+      if (is_moving(i)) continue;
       missed_[i].assign(missed_[i] + 1);
       sat_out_[i] = true;
     }
@@ -71,7 +71,7 @@ class Adam : public Optimizer {
   bool decoupled_;
   std::vector<Parameter> mean_ = state_like_parameters(), mean_square_ = state_like_parameters();
   Counter steps_{dtype()};
-  std::vector<Parameter> missed_;  // the steps that each parameter sat out, frozen
+  std::vector<Parameter> missed_;  // the steps that each parameter sat out
   std::vector<bool> sat_out_ = std::vector<bool>(mean_.size());
   // This step's numbers, recorded once for all parameters. The factors are for m, v and w.
   std::pair<Var, Var> corrected_;

@@ -1,8 +1,12 @@
 #include <chrono>
 
 #include <tapegrad/core/tensor/random.hpp>
+#include <tapegrad/ops/losses.hpp>
+#include <tapegrad/optim/adam.hpp>
 #include <tapegrad/optim/batch_loop.hpp>
 #include <tapegrad/optim/fit.hpp>
+#include <tapegrad/optim/rmsprop.hpp>
+#include <tapegrad/optim/sgd.hpp>
 
 namespace tapegrad {
 namespace {
@@ -47,6 +51,19 @@ void require_no_divergence(double loss, const History& history, std::size_t grac
       since, history.initial_loss, std::isnan(loss) ? NAN : loss);
 }
 
+// Whether the step is all library parts, which record the same thing at every call.
+bool is_built_in(const Module& network, const Optimizer& optimizer, const Loss& loss,
+                 const std::vector<Penalty>& penalties) {
+  const std::array losses{mse,   half_sse,      mae,
+                          huber, cross_entropy, binary_cross_entropy_with_logits};
+  const auto* function = loss.target<Var (*)(Arg, Arg)>();
+  const std::type_info& rule = typeid(optimizer);
+  return network.is_built_in() && function && std::ranges::count(losses, *function) > 0 &&
+         (rule == typeid(Sgd) || rule == typeid(Adam) || rule == typeid(AdamW) ||
+          rule == typeid(Rmsprop)) &&
+         std::ranges::all_of(penalties, [](const Penalty& p) { return p.target<PowerPenalty>(); });
+}
+
 // The work of one epoch.
 class Trainer {
  public:
@@ -56,16 +73,18 @@ class Trainer {
         optimizer_(optimizer),
         loss_(loss),
         options_(options),
+        unchecked_(options.replay_unchecked ||
+                   is_built_in(network, optimizer, loss, options.penalties)),
         order_(all_rows(examples.rows())),
-        training_(examples, options.batch, examples.x.dtype()),
-        sample_(examples, options.batch, examples.x.dtype()) {
+        training_(examples, options.batch, unchecked_),
+        sample_(examples, options.batch, unchecked_) {
     // Rows spread over all the examples, to see how the loss stands.
     const std::size_t count =
         std::min(order_.size(), round_up(256, std::min(options.batch, order_.size())));
     for (std::size_t i = 0; i < count; ++i)
       sample_rows_.push_back(order_[i * order_.size() / count]);
     if (!options.validation) return;
-    validation_.emplace(*options.validation, options.batch, examples.x.dtype());
+    validation_.emplace(*options.validation, options.batch, unchecked_);
     validation_rows_ = all_rows(options.validation->rows());
   }
 
@@ -74,10 +93,11 @@ class Trainer {
 
   // False if a callback has ended the run.
   bool train_epoch(History& history) {
+    const double factor =
+        options_.schedule ? options_.schedule(static_cast<double>(history.epochs())) : 1;
     const auto body = [&](std::span<const Var> in, std::vector<Var>& out) {
       const Restore<double> rate{optimizer_.lr};
-      if (options_.schedule)
-        optimizer_.lr *= options_.schedule(static_cast<double>(history.epochs()));
+      optimizer_.lr *= factor;
       const Var loss = out.emplace_back(loss_(network_(in[0]), in[1]));
       optimizer_.minimize(penalised(loss, optimizer_.parameters(), options_));
     };
@@ -110,6 +130,7 @@ class Trainer {
   Optimizer& optimizer_;
   const Loss& loss_;
   const FitOptions& options_;
+  bool unchecked_;
   Rows order_, sample_rows_, validation_rows_;
   BatchLoop training_, sample_;
   std::optional<BatchLoop> validation_;
@@ -123,8 +144,21 @@ Var penalised(Var loss, const std::vector<Parameter>& weights, const FitOptions&
   return loss;
 }
 
+std::vector<Parameter> detail::weights_and_state(const Module& network,
+                                                 const Optimizer& optimizer) {
+  std::vector<Parameter> all = optimizer.parameters();
+  for (const Parameter& state : network.with_role(Module::Role::state)) all.push_back(state);
+  return all;
+}
+
 History fit(Module& network, Optimizer& optimizer, const Loss& loss, const Examples& examples,
             const FitOptions& options, History history) {
+  detail::continue_fit(network, optimizer, loss, examples, options, history);
+  return history;
+}
+
+void detail::continue_fit(Module& network, Optimizer& optimizer, const Loss& loss,
+                          const Examples& examples, const FitOptions& options, History& history) {
   if (examples.rows() == 0 || options.batch == 0)
     fail("fit: it needs examples, and a batch of 1 or more");
   if (!(options.lambda > 0 && options.lambda <= 1))
@@ -134,7 +168,7 @@ History fit(Module& network, Optimizer& optimizer, const Loss& loss, const Examp
   }
   const auto start = std::chrono::steady_clock::now();
   const double earlier_seconds = history.seconds;
-  const std::vector<Parameter>& weights = optimizer.parameters();
+  const std::vector<Parameter> weights = weights_and_state(network, optimizer);
   Trainer trainer(network, optimizer, loss, examples, options);
   network.train();
   set_all(weights, history.last_weights);
@@ -146,31 +180,37 @@ History fit(Module& network, Optimizer& optimizer, const Loss& loss, const Examp
   const auto has_patience = [&] {
     return history.best_epoch == 0 || history.epochs() - history.best_epoch < options.patience;
   };
-  for (bool go_on = true; go_on && history.epochs() < options.epochs && has_patience();) {
-    go_on = trainer.train_epoch(history);
-    require_no_divergence(history.losses.back(), history, 10);
-    if (options.validation) {
-      history.validation_losses.resize(history.epochs() - 1, NAN);  // for epochs that had none
-      const double error = history.validation_losses.emplace_back(trainer.validation_loss());
-      const double best =
-          history.best_epoch > 0 ? history.validation_losses.at(history.best_epoch - 1) : NAN;
-      if (options.patience > 0 && (std::isnan(best) || error < best)) {
-        history.best_epoch = history.epochs();
-        history.best_weights = values_of(weights);
-      }
-    }
-    history.seconds =
-        earlier_seconds +
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    go_on = go_on && (!options.on_epoch || options.on_epoch(history));
-  }
-  require_no_divergence(trainer.sample_loss(), history, 0);  // the last step may have done it
-
-  if (history.best_epoch > 0) {
+  const auto keep_best = [&] {
+    if (history.best_epoch == 0) return;
+    history.losses.resize(history.validation_losses.size());  // less an epoch that failed
     history.last_weights = values_of(weights);
     set_all(weights, history.best_weights);
+  };
+  try {
+    for (bool go_on = true; go_on && history.epochs() < options.epochs && has_patience();) {
+      go_on = trainer.train_epoch(history);
+      require_no_divergence(history.losses.back(), history, 10);
+      if (options.validation) {
+        history.validation_losses.resize(history.epochs() - 1, NAN);  // for epochs that had none
+        const double error = history.validation_losses.emplace_back(trainer.validation_loss());
+        const double best =
+            history.best_epoch > 0 ? history.validation_losses.at(history.best_epoch - 1) : NAN;
+        if (options.patience > 0 && std::isfinite(error) && !(error >= best)) {
+          history.best_epoch = history.epochs();
+          history.best_weights = values_of(weights);
+        }
+      }
+      history.seconds =
+          earlier_seconds +
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+      go_on = go_on && (!options.on_epoch || options.on_epoch(history));
+    }
+  } catch (...) {
+    keep_best();
+    throw;
   }
-  return history;
+  keep_best();
+  require_no_divergence(trainer.sample_loss(), history, 0);  // the last step may have done it
 }
 
 }  // namespace tapegrad

@@ -1,4 +1,4 @@
-// The training loop. It records the step once an epoch, and replays its plan for each batch.
+// The training loop. It runs the step from a plan, as tg::compile does.
 #pragma once
 
 #include <tapegrad/ops/layers/module.hpp>
@@ -19,7 +19,8 @@ struct History {
   double initial_loss = 0;
   std::size_t steps = 0;
   double seconds = 0;
-  // With validation rows: the epoch, from 1, of their lowest loss, its weights, and the last ones.
+  // With validation rows: the epoch, from 1, of their lowest loss, its weights and state, and the
+  // last ones.
   std::size_t best_epoch = 0;
   std::vector<Tensor> best_weights{}, last_weights{};
 
@@ -51,6 +52,10 @@ struct FitOptions {
 
   Callback on_epoch{};
   Callback on_step{};  // makes the loop record every step
+
+  // A step with any code of yours in it is recorded for each batch, to see that its plan still
+  // fits. This promises that it is the same throughout an epoch, as the library's own parts are.
+  bool replay_unchecked = false;
 };
 
 // The objective that the options make of a loss.
@@ -62,8 +67,16 @@ class Diverged : public RunError {
   using RunError::RunError;
 };
 
-// Precision follows examples.x.
+// Precision follows examples.x, unless the weights are float64.
 History fit(Module& network, Optimizer& optimizer, const Loss& loss, const Examples& examples,
             const FitOptions& options = {}, History history = {});
+
+namespace detail {
+// The same, but the history is kept up to date even if the run throws.
+void continue_fit(Module& network, Optimizer& optimizer, const Loss& loss, const Examples& examples,
+                  const FitOptions& options, History& history);
+// What best_weights and last_weights hold, in order.
+std::vector<Parameter> weights_and_state(const Module& network, const Optimizer& optimizer);
+}  // namespace detail
 
 }  // namespace tapegrad

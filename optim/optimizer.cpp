@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <unordered_set>
 
 #include <tapegrad/core/sweep.hpp>
@@ -52,7 +53,7 @@ void Optimizer::step(const std::vector<Var>& gradients) {
   moving_.clear();
   gradients_.clear();
   for (std::size_t i = 0; i < parameters_.size(); ++i) {
-    if (gradients[i].shape() != parameters_[i].shape()) {
+    if (gradients[i].is_recorded() && gradients[i].shape() != parameters_[i].shape()) {
       fail("step: gradient {} has shape {}, and its parameter {}", i, gradients[i].shape(),
            parameters_[i].shape());
     }
@@ -63,16 +64,37 @@ void Optimizer::step(const std::vector<Var>& gradients) {
   apply_gradients();
 }
 
-void Optimizer::apply_gradients() {
+bool Optimizer::is_moving(std::size_t i) const { return std::ranges::binary_search(moving_, i); }
+
+void Optimizer::clip_gradients() {
   if (clip_value > 0) {
     for (Var& gradient : gradients_) gradient = clamp(gradient, -clip_value, clip_value);
   }
-  if (clip_norm > 0) {
-    Var squares;
-    for (const Var gradient : gradients_) squares += sum(square(gradient));
-    const Var factor = minimum(clip_norm / (sqrt(squares) + 1e-6), 1);
-    for (Var& gradient : gradients_) gradient *= factor;
+  if (!(clip_norm > 0)) return;
+  Var length;
+  for (const Var gradient : gradients_) length = hypot(length, norm(gradient));
+  const Var factor = minimum(clip_norm / (length + 1e-6), 1);
+  for (Var& gradient : gradients_) gradient *= factor;
+}
+
+void Optimizer::apply_gradients() {
+  std::size_t reached = 0;
+  for (std::size_t k = 0; k < moving_.size(); ++k) {
+    if (is_unconnected(gradients_[k])) continue;
+    moving_[reached] = moving_[k];
+    gradients_[reached++] = gradients_[k];
   }
+  moving_.resize(reached);
+  gradients_.resize(reached);
+
+  // A float64 weight moves in float64, whatever the tape. A plan sees to that by itself.
+  std::optional<Tape> wider;
+  const auto is_wide = [&](std::size_t i) { return parameters_[i].dtype() == f64; };
+  if (current_tape().dtype == f32 && !is_compiling() && std::ranges::any_of(moving_, is_wide)) {
+    wider.emplace(f64);
+    for (Var& gradient : gradients_) gradient = gradient.value();
+  }
+  clip_gradients();
   // No weight moves until every new value exists, so a rule that throws leaves them all alone.
   begin_step();
   weights_.clear();

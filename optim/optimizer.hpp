@@ -10,9 +10,9 @@ class Optimizer {
  public:
   virtual ~Optimizer() = default;
 
-  // Takes every gradient, and then moves every parameter that is not frozen.
+  // Takes every gradient, and then moves every parameter that the loss reaches and is not frozen.
   void minimize(Arg loss);
-  // The same from your own gradients, one for each parameter.
+  // The same from your own gradients, one for each parameter. Var{} leaves one alone.
   void step(const std::vector<Var>& gradients);
 
   const std::vector<Parameter>& parameters() const { return parameters_; }
@@ -28,6 +28,8 @@ class Optimizer {
 
   // Runs once a step, before the updates.
   virtual void begin_step() {}
+  // Whether parameter i takes part in this step.
+  bool is_moving(std::size_t i) const;
   // The new value of parameter i.
   virtual Var update(std::size_t i, Var weight, Var gradient) = 0;
 
@@ -38,6 +40,7 @@ class Optimizer {
   static void require_fraction(const char* name, double value);
 
  private:
+  void clip_gradients();
   void apply_gradients();
 
   std::vector<Parameter> parameters_, state_;

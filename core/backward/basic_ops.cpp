@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/ranges.h>
 
 #include <tapegrad/core/backward/basic_ops.hpp>
@@ -6,18 +8,25 @@
 
 namespace tapegrad {
 
-template struct Elementwise<Add, Arg, Arg>;
-template struct Elementwise<Where, Arg, Arg, Arg>;
+namespace {
 
-Var Where::vjp(int wrt, Var g, Var /*y*/, Var condition, Var /*a*/, Var /*b*/) {
-  if (wrt == 0) return {};
-  return wrt == 1 ? where(Mask(condition), g, 0) : where(Mask(condition), 0, g);
+// The settings of a broadcast.
+struct Unconnected {
+  bool is_so = false;
+};
+
+void round_to_f32(const Call& call) {
+  for (std::size_t i = 0, size = call.out.shape.rows() * call.out.stride; i < size; ++i)
+    call.out.as<double>()[i] = static_cast<float>(call.in[0].as<double>()[i]);
 }
 
-constinit const Op number_op{"number", Kind::leaf, nullptr, {}};
-constinit const Op literal_op{"literal", Kind::leaf, nullptr, {}};
-constinit const Op tensor_op{"tensor", Kind::leaf, nullptr, {}};
-constinit const Op parameter_op{"parameter", Kind::leaf, nullptr, {}};
+constexpr Op to_f32_op{"to_f32",
+                       Kind::layout,
+                       no_gradient,
+                       {.prepare = [](Call& call, Dtype) { call.kernel = round_to_f32; },
+                        .is_view = [](const Shape&, const Shape&, Dtype in) { return in == f32; }}};
+
+}  // namespace
 
 constinit const Op broadcast_op{"broadcast",
                                 Kind::layout,
@@ -25,10 +34,9 @@ constinit const Op broadcast_op{"broadcast",
                                 {.prepare = prepare_broadcast, .is_view = same_layout}};
 
 constinit const Op sum_op{
-    "sum",
-    Kind::reduction,
+    "sum", Kind::reduction,
     [](std::size_t, Var g, Var y) { return broadcast_to(g, y.input(0).shape()); },
-    {.prepare = prepare_reduction<Summing>, .is_view = same_layout, .algebra = Algebra::sum}};
+    reduction_kernels<Summing>};
 
 constinit const Op reshape_op{
     "reshape",
@@ -36,12 +44,11 @@ constinit const Op reshape_op{
     [](std::size_t, Var g, Var y) { return reshape(g, y.input(0).shape()); },
     {.prepare = prepare_reshape, .is_view = same_layout}};
 
-constinit const Op stop_gradient_op{"stop_gradient", Kind::layout,
-                                    [](std::size_t, Var, Var) { return Var{}; }, pass_through};
+constinit const Op stop_gradient_op{"stop_gradient", Kind::layout, no_gradient, pass_through};
 
 Var broadcast_to(Arg x, const Shape& shape) {
   const Shape from = x.shape();
-  if (from == shape) return x;
+  if (from == shape) return identity(x);
   if (!from.stretches_to(shape)) {
     fail_at(site_of(x), "broadcast_to: {} does not stretch to {}; only axes of size 1 can", from,
             shape);
@@ -50,8 +57,9 @@ Var broadcast_to(Arg x, const Shape& shape) {
 }
 
 Var reduce_to(const Op& reduction, Arg x, const Shape& shape) {
-  Attributes attributes;
-  for (Shape from = x.shape(); from != shape; from = x.shape(), attributes.step = 1) {
+  if (x.shape() == shape) return identity(x);
+  Stage stage;
+  for (Shape from = x.shape(); from != shape; from = x.shape(), stage.continues = true) {
     // Take the last run of reduced axes now, and leave any before it for the next node.
     std::size_t slot = Shape::max_rank;
     while (slot > 0 && from.aligned(slot - 1) == shape.aligned(slot - 1)) --slot;
@@ -62,7 +70,7 @@ Var reduce_to(const Op& reduction, Arg x, const Shape& shape) {
     }
     bool done = true;
     for (std::size_t i = 0; i < slot; ++i) done = done && from.aligned(i) == shape.aligned(i);
-    x = Arg(record(reduction, {x}, done ? shape : next, attributes), x.site);
+    x = Arg(record(reduction, {x}, done ? shape : next, stage), x.site);
   }
   return x;
 }
@@ -87,40 +95,47 @@ Var reshape(Arg x, const Sizes& sizes) {
     fail_at(site_of(x), "reshape: the {} elements of {} do not fill [{}]", from.size(), from,
             fmt::to_string(fmt::join(std::span(sizes.list.data(), sizes.rank), ", ")));
   }
-  return shape == from ? Var(x) : record(reshape_op, {x}, shape);
+  return record(reshape_op, {x}, shape);
 }
 
 Var stop_gradient(Arg x) { return record(stop_gradient_op, {x}, x.shape()); }
 
-Var detail::record_elementwise(const Op& op, std::span<Arg> inputs) {
+Var as_stored(Var x, Dtype dtype) {
+  return record(dtype == f32 ? to_f32_op : stop_gradient_op, {x}, x.shape());
+}
+
+Var unconnected(const Shape& shape) { return record(broadcast_op, {0}, shape, Unconnected{true}); }
+
+bool is_unconnected(Var gradient) {
+  if (!gradient.is_recorded()) return true;
+  return &gradient.op() == &broadcast_op && gradient.settings().as<Unconnected>().is_so;
+}
+
+std::pair<Shape, bool> joint_shape(const Op& op, std::span<const Arg> inputs) {
   Recording& tape = current_tape();
   const auto shape_of = [&](const Arg& x) -> const Shape& {
-    const std::uint32_t index = tape.index_of(x);
+    const Index index = tape.index_of(x);
     return tape.nodes[index].shape();
   };
-  const Shape* shape = &shape_of(inputs[0]);
-  std::optional<Shape> joint;
+  Shape shape = shape_of(inputs[0]);
   bool all_alike = true;
   for (const Arg& input : inputs.subspan(1)) {
     const Shape& other = shape_of(input);
-    if (other.rank() == 0 || other == *shape) continue;
-    all_alike = all_alike && shape->rank() == 0;
-    if (shape->stretches_to(other)) shape = &other;
-    if (other.stretches_to(*shape)) continue;
-    const std::optional<Shape> both = broadcast_shapes(*shape, other);
+    if (other.rank() == 0 || other == shape) continue;
+    all_alike = all_alike && shape.rank() == 0;
+    if (shape.stretches_to(other)) shape = other;
+    if (other.stretches_to(shape)) continue;
+    const std::optional<Shape> both = broadcast_shapes(shape, other);
     if (!both) {
       fail_at(site_of(input),
               "{}: shapes {} and {} do not broadcast; counted from the right, sizes must be equal "
               "or 1, so reshape or transpose one of them",
-              op.name, *shape, other);
+              op.name, shape, other);
     }
-    shape = &joint.emplace(*both);
+    shape = *both;
   }
-  for (Arg& input : inputs.first(all_alike ? 0 : inputs.size())) {
-    if (!kernels_can_broadcast(shape_of(input), *shape))
-      input = Arg(broadcast_to(input, *shape), input.site);
-  }
-  return record(op, inputs, *shape);
+  const auto fits = [&](const Arg& x) { return kernels_can_broadcast(shape_of(x), shape); };
+  return {shape, all_alike || std::ranges::all_of(inputs, fits)};
 }
 
 }  // namespace tapegrad

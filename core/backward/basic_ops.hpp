@@ -1,55 +1,75 @@
 // The few ops that the reverse sweep itself needs.
 #pragma once
 
-#include <tapegrad/core/op.hpp>
+#include <tapegrad/core/tape.hpp>
+
+// Has a built-in op instantiated once, inside the library, with the library's CPU flags.
+#ifdef TAPEGRAD_COMPILE_OPS
+#define TAPEGRAD_BUILT_IN(...) template struct Elementwise<__VA_ARGS__>
+#else
+#define TAPEGRAD_BUILT_IN(...) extern template struct Elementwise<__VA_ARGS__>
+#endif
 
 namespace tapegrad {
 
-// The leaves. A literal is a number written inside a derivative rule.
-extern const Op number_op, literal_op, tensor_op, parameter_op;
 extern const Op broadcast_op, sum_op, reshape_op, stop_gradient_op;
 
 // a + b. Each input gets the whole gradient.
 struct Add {
   static constexpr auto name = "add";
   static constexpr auto algebra = Algebra::sum;
-  template <class V>
-  static V value(V a, V b) {
-    return a + b;
-  }
-  static Var vjp(int /*wrt*/, Var g, Var /*y*/, Var /*a*/, Var /*b*/) { return g; }
+  static auto value(auto a, auto b) { return a + b; }
+  static auto vjp(int /*k*/, auto g, auto... /*y, a, b*/) { return g; }
 };
-extern template struct Elementwise<Add, Arg, Arg>;
+TAPEGRAD_BUILT_IN(Add, Arg, Arg);
 inline Var operator+(Arg a, Arg b) { return elementwise<Add>(a, b); }
 
 // a where the condition holds, else b. The gradient goes to the branch that was taken.
 struct Where {
   static constexpr auto name = "where";
+  static auto value(auto condition, auto a, auto b) { return where(condition != 0, a, b); }
   template <class V>
-  static V value(V condition, V a, V b) {
-    return where(condition != 0, a, b);
+  static V vjp(int k, V g, V /*y*/, V condition, V /*a*/, V /*b*/) {
+    if (k == 0) return {};
+    return k == 1 ? choose(condition, g, V(0.0)) : choose(condition, V(0.0), g);
   }
-  static Var vjp(int wrt, Var g, Var y, Var condition, Var a, Var b);
+  static auto choose(auto condition, auto a, auto b) { return value(condition, a, b); }
+  static Var choose(Var condition, Var a, Var b);
 };
-extern template struct Elementwise<Where, Arg, Arg, Arg>;
+TAPEGRAD_BUILT_IN(Where, Arg, Arg, Arg);
 inline Var where(Mask condition, Arg a, Arg b) {
-  return elementwise<Where>(Arg(condition, a.site), a, b);
+  return elementwise<Where>({condition, a.site}, a, b);
 }
+inline Var Where::choose(Var condition, Var a, Var b) { return where(Mask(condition), a, b); }
+
+// The same value in a new node, so that a gradient with respect to it ignores x's other uses. An op
+// that has nothing to change returns this, and never x itself.
+inline Var identity(Arg x) { return record(reshape_op, {x}, x.shape()); }
+
+// The shape to which the inputs broadcast, and whether an elementwise kernel can take them as they
+// are.
+std::pair<Shape, bool> joint_shape(const Op& op, std::span<const Arg> inputs);
 
 // Repeats x along new or size-1 axes, and the reverse: sums x down to a shape that broadcasts to
 // its own. Each is the other's derivative.
 Var broadcast_to(Arg x, const Shape& shape);
 Var sum_to(Arg x, const Shape& shape);
 
-// Like sum_to, for any reduction op. Each node that it records reduces one run of adjacent axes;
-// those after the first have attributes.step = 1.
+// Like sum_to, for any reduction op. Each node that it records reduces one run of adjacent axes.
+struct Stage {
+  bool continues = false;  // the reduction that made its input
+};
 Var reduce_to(const Op& reduction, Arg x, const Shape& shape);
 
 // The same elements in the same order. One size may be -1: whatever is left.
 struct Sizes {
   template <std::integral... Size>
-    requires(sizeof...(Size) <= Shape::max_rank)
-  Sizes(Size... each) : list{static_cast<std::int64_t>(each)...}, rank(sizeof...(Size)) {}
+  Sizes(Size... each) : rank(sizeof...(Size)) {
+    if (rank > Shape::max_rank)
+      fail("reshape: a tensor has at most {} axes, not {}; merge some", Shape::max_rank, rank);
+    [[maybe_unused]] std::int64_t* next = list.data();
+    ((*next++ = static_cast<std::int64_t>(each)), ...);
+  }
   Sizes(const Shape& shape) : rank(shape.rank()) {
     for (std::size_t i = 0; i < rank; ++i) list[i] = static_cast<std::int64_t>(shape[i]);
   }
@@ -60,5 +80,11 @@ Var reshape(Arg x, const Sizes& sizes);
 
 // The value of x, held constant under differentiation.
 Var stop_gradient(Arg x);
+// The same, as a parameter of this precision would hold it.
+Var as_stored(Var x, Dtype dtype);
+
+// The gradient of an input that the result does not depend on: zeros that can be told from others.
+Var unconnected(const Shape& shape);
+bool is_unconnected(Var gradient);
 
 }  // namespace tapegrad

@@ -41,43 +41,35 @@ double relative_error(double a, double b, double negligible) {
 }
 
 Verdict judge(FunctionRef<double(double)> f, const Claim& claim) {
-  const double x = claim.x, size = std::abs(x);
-  if (!std::isfinite(x)) return {Verdict::kink};
-  const double largest = std::ldexp(0x1p-9, std::ilogb(std::max(size, 1.0)));
-  const double smallest = std::max(1e-9 * std::clamp(x == 0 ? 1 : size, 1e-15, 1.0), 1e-13 * size);
-  const double negligible =
-      std::max(claim.negligible, std::min(claim.noise / largest, 1e-10) / claim.tolerance);
-  const auto verdict = [&](Verdict::Kind kind, double slope) {
-    return Verdict{kind, slope, relative_error(claim.slope, slope, negligible)};
-  };
+  constexpr double longest = 0x1p-9;
+  const double allowed =
+      std::max(claim.tolerance * claim.unit, std::min(claim.noise / longest, 1e-10));
+  const auto meets = [&](double slope) { return std::abs(slope - claim.slope) <= allowed; };
 
   std::vector<Step> steps;
-  for (int quarterings = 0; std::ldexp(largest, -2 * quarterings) >= smallest; ++quarterings) {
-    const double h = std::ldexp(largest, -2 * quarterings);
-    const double right = (f(x + h) - claim.value) / h, left = (claim.value - f(x - h)) / h;
+  for (int quarterings = 0; std::ldexp(longest, -2 * quarterings) >= claim.shortest_step;
+       ++quarterings) {
+    const double h = std::ldexp(longest, -2 * quarterings);
+    const double right = (f(h) - claim.value) / h, left = (claim.value - f(-h)) / h;
     if (!std::isfinite(right - left)) {
       steps.clear();
       continue;
     }
     if (right == 0 && left == 0) {  // flat, or moving by less than the last digit
-      if (const Verdict flat = verdict(Verdict::agrees, 0); flat.error <= claim.tolerance) {
-        return flat;
-      }
+      if (meets(0)) return {Verdict::agrees};
       if (!steps.empty()) break;
-      const double reach = x == 0 ? h : std::min(h, size);
-      const bool hidden = std::abs(claim.slope) * reach < 16 * claim.noise;
-      return verdict(hidden ? Verdict::rounding : Verdict::differs, 0);
+      const double doubt = 16 * claim.noise / std::min(h, 1e9 * claim.shortest_step);
+      return {std::abs(claim.slope) < doubt ? Verdict::rounding : Verdict::differs, 0, doubt};
     }
     Step step{h, (right + left) / 2, right - left};
     if (!steps.empty()) {
       step.slope = (16 * step.central - steps.back().central) / 15;
-      const Verdict close = verdict(Verdict::agrees, step.slope);
-      if (close.error <= claim.tolerance) return close;
+      if (meets(step.slope)) return {Verdict::agrees, step.slope};
     }
     steps.push_back(step);
   }
   if (steps.empty()) return {Verdict::kink};  // the edge of the domain
-  if (steps.size() < 3) return {Verdict::rounding};
+  if (steps.size() < 3) return {Verdict::rounding, 0, infinity};
 
   // Across a step in f, the change does not shrink with h.
   const auto change = [](const Step& s) { return (std::abs(s.central) + std::abs(s.bend)) * s.h; };
@@ -89,7 +81,8 @@ Verdict judge(FunctionRef<double(double)> f, const Claim& claim) {
   const double gap = std::abs(claim.slope - best.slope);
   const double corner = std::abs(4 * (&best + 1)->bend - best.bend) / 3;
   if (corner > 30 * best.doubt && !(corner < 0.1 * gap)) return {Verdict::kink};
-  return verdict(gap <= 16 * best.doubt ? Verdict::rounding : Verdict::differs, best.slope);
+  return {gap <= 16 * best.doubt ? Verdict::rounding : Verdict::differs, best.slope,
+          16 * best.doubt};
 }
 
 }  // namespace tapegrad::detail

@@ -6,15 +6,17 @@
 namespace tapegrad::detail {
 
 struct Claim {
-  double x, value, slope;  // f(x) and the f'(x) to be judged
-  double noise;            // the rounding error of one value of f
-  double negligible;       // slopes below this are compared as if they were this large
+  double value, slope;  // f(0) and the f'(0) to be judged
+  double noise;         // the rounding error of one value of f
+  double unit;          // the two slopes may differ by `tolerance` times this
   double tolerance;
+  double shortest_step;  // the longest is 2^-9
 };
 
 struct Verdict {
   enum Kind { agrees, differs, kink, rounding } kind;
-  double slope = 0, error = 0;  // by differences, and its relative distance from the claim
+  double slope = 0;  // by differences
+  double doubt = 0;  // for `rounding`: how large a fault could hide
 };
 
 // |a - b| over the largest of |a|, |b| and `negligible`. Infinite if either is NaN.

@@ -7,7 +7,6 @@
 
 #include <tapegrad/core/check/check.hpp>
 #include <tapegrad/core/check/differences.hpp>
-#include <tapegrad/core/recording/observer.hpp>
 #include <tapegrad/core/tensor/random.hpp>
 
 namespace tapegrad::detail {
@@ -21,13 +20,14 @@ class Probe {
     Site site;
   };
 
-  // Records f on a tape that stays open, and current, for as long as the probe lives.
+  // Records f and its gradient on a tape that stays open for as long as the probe lives.
   Probe(VarsFunction f, std::vector<Tensor> point, const CheckOptions& options);
 
   // Records and differentiates the next order.
   void raise_order();
   int order() const { return static_cast<int>(levels_.size()); }
 
+  const std::vector<Tensor>& point() const { return point_; }
   const Var& result() const { return result_; }
   const Tensor& gradient(std::size_t input) const { return levels_.back().gradients[input]; }
   double noise() const { return levels_.back().noise; }
@@ -36,23 +36,22 @@ class Probe {
   bool varies(Var node) const { return varies_[node.index()]; }
   bool is_repeatable() { return value_at(point_) == levels_.back().value; }
 
-  Verdict judge_element(std::size_t input, std::size_t element);
-
-  // Judges the sample of one input at the present order. Elements at kinks leave the sample.
-  struct Findings {
-    double error = 0;
-    std::size_t kinks = 0, lost_in_rounding = 0;
-    std::optional<CheckReport::Fault> fault{};
+  // Moves some elements of one input together, in a random direction.
+  struct Judgement : Verdict {
+    double error;  // relative to one typical element
   };
-  Findings judge_input(std::size_t input);
+  Judgement judge(std::size_t input, std::span<const std::uint32_t> elements);
+
+  // The same function, with those of these inputs that can be moved a small step aside.
+  std::unique_ptr<Probe> beside(const std::vector<std::size_t>& inputs);
 
  private:
   struct Level {
     std::vector<Tensor> weights{}, gradients{};
+    std::vector<double> negligible{};
     double value = 0, noise = 0;
   };
-  double value_at(const std::vector<Tensor>& point);
-  void draw_sample(std::size_t input);
+  double value_at(const std::vector<Tensor>& point);  // NaN outside f's domain
 
   VarsFunction f_;
   std::vector<Tensor> point_;
@@ -64,13 +63,16 @@ class Probe {
   std::vector<Tensor> held_;  // the values of stop_gradient nodes
   std::size_t held_by_user_ = 0;
   std::vector<Level> levels_;
-  std::vector<std::vector<std::uint32_t>> samples_;
   std::vector<bool> varies_, is_used_;  // by node
   std::vector<Site> sites_;
   std::vector<Used> used_;
 };
 
-// Small slopes are compared on the scale of the largest beside them.
-double negligible_in(const Tensor& gradient);
+// x * weight, where a weight of 0 also removes an infinite x.
+Var weigh(Var x, Var weight);
+// From 0.5 to 1.5, with either sign.
+double draw_weight(Random& random);
+// The largest size among the finite elements.
+double largest_in(const Tensor& values);
 
 }  // namespace tapegrad::detail

@@ -56,6 +56,23 @@ Tensor decode(const Shape& shape, std::string_view bytes) {
   return tensor;
 }
 
+// The same for a type in NumPy's spelling, if it is known. Whole numbers become float64.
+inline std::optional<Tensor> decode_as(std::string_view type, const Shape& shape,
+                                       std::string_view bytes) {
+  if (type == "f2") return decode<Half, float>(shape, bytes);
+  if (type == "f4") return decode<float, float>(shape, bytes);
+  if (type == "f8") return decode<double, double>(shape, bytes);
+  if (type == "i1") return decode<std::int8_t, double>(shape, bytes);
+  if (type == "i2") return decode<std::int16_t, double>(shape, bytes);
+  if (type == "i4") return decode<std::int32_t, double>(shape, bytes);
+  if (type == "i8") return decode<std::int64_t, double>(shape, bytes);
+  if (type == "u1" || type == "b1") return decode<std::uint8_t, double>(shape, bytes);
+  if (type == "u2") return decode<std::uint16_t, double>(shape, bytes);
+  if (type == "u4") return decode<std::uint32_t, double>(shape, bytes);
+  if (type == "u8") return decode<std::uint64_t, double>(shape, bytes);
+  return {};
+}
+
 // Parses a file, and puts its name in front of any error.
 template <class Parse>
 auto parse_file(const std::filesystem::path& path, Parse parse) {

@@ -80,34 +80,13 @@ class Header {
   std::string_view rest_;
 };
 
-template <class T>
-struct BigEndian {
-  std::array<char, sizeof(T)> bytes;
-  template <class Number>
-  explicit operator Number() {
-    std::ranges::reverse(bytes);
-    return static_cast<Number>(std::bit_cast<T>(bytes));
-  }
-};
-
-Tensor read_elements(std::string_view descr, const Shape& shape, std::string_view bytes) {
-  const bool big_endian = descr[0] == '>';
+Tensor read_elements(std::string_view descr, const Shape& shape, std::string bytes) {
   const std::string_view type = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-  const auto read = [&]<class Stored, class Number>(Stored, Number) {
-    return big_endian ? detail::decode<BigEndian<Stored>, Number>(shape, bytes)
-                      : detail::decode<Stored, Number>(shape, bytes);
-  };
-  if (type == "f2") return read(detail::Half{}, float{});
-  if (type == "f4") return read(float{}, float{});
-  if (type == "f8") return read(double{}, double{});
-  if (type == "i1") return read(std::int8_t{}, double{});
-  if (type == "i2") return read(std::int16_t{}, double{});
-  if (type == "i4") return read(std::int32_t{}, double{});
-  if (type == "i8") return read(std::int64_t{}, double{});
-  if (type == "u1" || type == "b1") return read(std::uint8_t{}, double{});
-  if (type == "u2") return read(std::uint16_t{}, double{});
-  if (type == "u4") return read(std::uint32_t{}, double{});
-  if (type == "u8") return read(std::uint64_t{}, double{});
+  const std::ptrdiff_t width = type.size() == 2 ? type[1] - '0' : 0;
+  for (auto next = bytes.begin(); descr[0] == '>' && width > 1 && bytes.end() - next >= width;
+       next += width)
+    std::reverse(next, next + width);
+  if (const auto tensor = detail::decode_as(type, shape, bytes)) return *tensor;
   fail("the .npy array holds '{}'; convert it with astype(float)", descr.substr(0, 20));
 }
 
@@ -148,7 +127,8 @@ Tensor parse_npy(std::string_view bytes) {
                                       : detail::from_bytes<std::uint32_t>(&bytes[8]);
   if (size > bytes.size() - start) fail("the file is cut short inside its .npy header");
   const Header header(bytes.substr(start, size));
-  const Tensor tensor = read_elements(header.descr, *header.shape, bytes.substr(start + size));
+  const Tensor tensor =
+      read_elements(header.descr, *header.shape, std::string(bytes.substr(start + size)));
   return *header.fortran_order ? from_fortran_order(tensor) : tensor;
 }
 

@@ -66,11 +66,13 @@ Entry read_entry(const std::string& name, const json& entry) {
 }
 
 Tensor read_tensor(const Entry& entry, std::string_view bytes) {
-  if (entry.dtype == "F64") return detail::decode<double, double>(entry.shape, bytes);
-  if (entry.dtype == "F32") return detail::decode<float, float>(entry.shape, bytes);
-  if (entry.dtype == "F16") return detail::decode<detail::Half, float>(entry.shape, bytes);
+  static const std::map<std::string, const char*> in_numpy{
+      {"F16", "f2"}, {"F32", "f4"}, {"F64", "f8"}, {"I8", "i1"},  {"I16", "i2"}, {"I32", "i4"},
+      {"I64", "i8"}, {"U8", "u1"},  {"U16", "u2"}, {"U32", "u4"}, {"U64", "u8"}, {"BOOL", "b1"}};
   if (entry.dtype == "BF16") return detail::decode<BrainFloat, float>(entry.shape, bytes);
-  fail("it holds {}; save it as F16, BF16, F32 or F64", entry.dtype);
+  if (!in_numpy.contains(entry.dtype))
+    fail("it holds {}; save it as F16, BF16, F32 or F64", entry.dtype);
+  return *detail::decode_as(in_numpy.at(entry.dtype), entry.shape, bytes);
 }
 
 template <class Action>

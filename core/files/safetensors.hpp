@@ -18,7 +18,7 @@ struct TensorFile {
 
 inline constexpr std::size_t max_safetensors_header = 32'000'000;  // bytes
 
-// Reads F32 and F64 as they are, and F16 and BF16 as f32.
+// Reads F32 and F64 as they are, F16 and BF16 as f32, and whole numbers and booleans as f64.
 TensorFile load_safetensors(const std::filesystem::path& path);
 TensorFile parse_safetensors(std::string_view bytes);
 void save_safetensors(const std::filesystem::path& path, const TensorFile& file);

@@ -4,8 +4,8 @@
 #include <span>
 
 #include <tapegrad/core/kernels/code.hpp>
+#include <tapegrad/core/kernels/settings.hpp>
 #include <tapegrad/core/tensor/view.hpp>
-#include <tapegrad/core/var.hpp>
 
 namespace tapegrad {
 
@@ -14,7 +14,7 @@ struct Call {
   void (*kernel)(const Call&) = nullptr;
   std::span<const View> in{};
   View out{};
-  Attributes attributes{};
+  Settings settings{};
   std::size_t rows = 0, cols = 0, depth = 0;  // loop bounds, left by `prepare` for the kernel
   std::size_t first_row = 0;                  // where the operands are a tile of larger tensors
 
@@ -22,6 +22,18 @@ struct Call {
 };
 
 inline constexpr std::size_t max_elementwise_inputs = 8;
+
+// How the elements of an op's result depend on those of its inputs.
+enum class Kind : std::uint8_t {
+  leaf,         // no inputs
+  elementwise,  // each on the same position of the inputs, which broadcast
+  reduction,    // combines elements along axes
+  matmul,
+  transpose,
+  layout,  // moves or repeats elements: reshape, slice, concat, broadcast
+  index,   // the same, at positions that an input gives
+  opaque,
+};
 
 // What a plan may assume that an op is: a + b (or a sum along axes), a * b, a * b + c, a slice.
 enum class Algebra : std::uint8_t { none, sum, product, product_sum, slice };
@@ -32,11 +44,15 @@ struct Kernels {
   bool (*is_view)(const Shape& from, const Shape& to, Dtype) = nullptr;
   Algebra algebra = Algebra::none;
 
-  // Elementwise ops only. `scalars` computes single numbers: each takes a pointer to the result
-  // and one to each input from `operands`. `code` writes the formula in C.
+  // Elementwise ops without settings only. `scalars` computes many single numbers: each takes a
+  // pointer to the result and one to each input from `operands`. `number` computes one.
   using Scalars = void (*)(std::byte* const* operands, std::size_t count);
   Scalars scalars_f32 = nullptr, scalars_f64 = nullptr;
-  Code (*code)(std::span<const Code> inputs) = nullptr;
+  double (*number)(double a, double b) = nullptr;
+
+  // Writes the formula in C. That of a reduction gets its total so far, from `neutral`, as well.
+  Code (*code)(std::span<const Code> inputs, const Settings&) = nullptr;
+  double neutral = 0;
 
   Scalars scalars(Dtype dtype) const { return dtype == f32 ? scalars_f32 : scalars_f64; }
 };

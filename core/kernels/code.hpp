@@ -9,7 +9,7 @@ namespace tapegrad {
 
 // A number type that computes nothing: arithmetic on it writes C statements. Running an op's
 // `value` on it is how the op gets into an exported header.
-class Code {
+class Code : public on_numbers::Number {
  public:
   // Collects the statements that this thread's Code arithmetic writes while it lives.
   struct Writer {

@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include <tapegrad/core/kernels/copy.hpp>
-#include <tapegrad/core/kernels/pack.hpp>
+#include <tapegrad/core/kernels/reduce.hpp>
 
 namespace tapegrad {
 namespace {
@@ -43,7 +44,7 @@ void copy_strided(const Shape& shape, T* to, const Strides& to_strides, const T*
 }
 
 std::size_t slot_of(const Call& call) {
-  return Shape::max_rank - call.out.shape.rank() + call.attributes.axis;
+  return Shape::max_rank - call.out.shape.rank() + call.settings.as<Along>().axis;
 }
 
 template <class T>
@@ -76,8 +77,8 @@ template <class T, bool Embed>
 void slice(const Call& call) {
   const View &part = Embed ? call.in[0] : call.out, &whole = Embed ? call.out : call.in[0];
   Strides strides = whole.strides();
-  T* first = whole.as<T>() + call.attributes.start * strides[slot_of(call)];
-  strides[slot_of(call)] *= call.attributes.step;
+  T* first = whole.as<T>() + call.settings.as<SliceRange>().start * strides[slot_of(call)];
+  strides[slot_of(call)] *= call.settings.as<SliceRange>().step;
   if constexpr (Embed) {
     clear<T>(whole);
     copy_strided(part.shape, first, strides, part.as<T>(), part.strides());
@@ -101,6 +102,7 @@ void concat(const Call& call) {
   }
 }
 
+// Where many terms may meet in one sum, each sum carries its rounding error to the next term.
 template <class T, bool Scatter>
 void gather(const Call& call) {
   const View &part = Scatter ? call.in[0] : call.out, &whole = Scatter ? call.out : call.in[0];
@@ -112,6 +114,9 @@ void gather(const Call& call) {
   if constexpr (Scatter) clear<T>(whole);
   T *const parts = part.as<T>(), *const wholes = whole.as<T>();
   const T* const positions = index.as<T>();
+  static thread_local std::vector<T> errors;
+  const bool compensates = Scatter && part.shape.aligned(slot) > longest_plain_sum;
+  if (compensates) errors.assign(whole.shape.rows() * whole.stride, 0);
   const auto row = [&](std::size_t p, std::size_t w, std::size_t i) {
     for (std::size_t j = 0; j < cols; ++j) {
       const T position = positions[i + j];
@@ -121,11 +126,13 @@ void gather(const Call& call) {
         fail("gather: index or class {} is not a whole number from 0 to {}", double{position},
              static_cast<double>(size) - 1);
       }
-      T& chosen = wholes[w + j * strides[3] + whole_part * step];
-      if constexpr (Scatter) {
-        chosen += parts[p + j];
+      const std::size_t chosen = w + j * strides[3] + whole_part * step;
+      if constexpr (!Scatter) {
+        parts[p + j] = wholes[chosen];
+      } else if (compensates) {
+        add_compensated(wholes[chosen], errors[chosen], parts[p + j]);
       } else {
-        parts[p + j] = chosen;
+        wholes[chosen] += parts[p + j];
       }
     }
   };

@@ -9,8 +9,7 @@ void prepare_broadcast(Call& call, Dtype dtype);
 void prepare_reshape(Call& call, Dtype dtype);
 void prepare_transpose(Call& call, Dtype dtype);  // of the last two axes
 
-// Along attributes.axis. Slicing takes every `step`th position from `start`; embedding puts its
-// input at those positions among zeros.
+// Slicing takes a SliceRange of positions; embedding puts its input at those positions among zeros.
 void prepare_slice(Call& call, Dtype dtype);
 void prepare_embed(Call& call, Dtype dtype);
 void prepare_concat(Call& call, Dtype dtype);

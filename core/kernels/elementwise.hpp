@@ -16,9 +16,9 @@ inline bool kernels_can_broadcast(const Shape& from, const Shape& to) {
 inline namespace HWY_NAMESPACE {
 
 template <class F, class T, class... Rest>
-HWY_INLINE T scalar_value(T first, Rest... rest) {
+HWY_INLINE T scalar_value(F f, T first, Rest... rest) {
   using One = Pack<T, 1>;
-  return One(F::value(One(first), One(rest)...)).first();
+  return One(f.value(One(first), One(rest)...)).first();
 }
 
 template <class F, class Indices>
@@ -32,19 +32,21 @@ struct ElementwiseKernels<F, std::index_sequence<I...>> {
   template <class T, unsigned Singles>
   [[gnu::flatten]] static void flat(const Call& call) {
     using P = Pack<T>;
+    F f = call.settings.as<F>();
     const T* const in[] = {call.in[I].as<T>()...};
     const P single[] = {(Singles >> I & 1 ? P(*in[I]) : P())...};
     T* const out = call.out.as<T>();
     const std::size_t size = call.cols;
     std::size_t j = 0;
     do {
-      P(F::value((Singles >> I & 1 ? single[I] : P::load(in[I] + j))...)).store(out + j);
+      P(f.value((Singles >> I & 1 ? single[I] : P::load(in[I] + j))...)).store(out + j);
     } while ((j += P::lanes) < size);
   }
 
   template <class T>
   [[gnu::flatten]] static void by_rows(const Call& call) {
     using P = Pack<T>;
+    F f = call.settings.as<F>();
     const T* in[] = {call.in[I].as<T>()...};
     const bool stretch[] = {(call.rows == 1 ? call.in[I].shape.size() : call.in[I].stride) ==
                             1 ...};
@@ -54,7 +56,7 @@ struct ElementwiseKernels<F, std::index_sequence<I...>> {
     T* out = call.out.as<T>();
     for (std::size_t rows = call.rows; rows > 0; --rows, out += stride, ((in[I] += step[I]), ...)) {
       for (std::size_t j = 0; j < cols; j += P::lanes) {
-        P(F::value((stretch[I] ? P(*in[I]) : P::load(in[I] + j))...)).store(out + j);
+        P(f.value((stretch[I] ? P(*in[I]) : P::load(in[I] + j))...)).store(out + j);
       }
     }
   }
@@ -89,22 +91,31 @@ struct ElementwiseKernels<F, std::index_sequence<I...>> {
   static void scalars(std::byte* const* operands, std::size_t count) {
     do {
       *reinterpret_cast<T*>(operands[0]) =
-          scalar_value<F>(*reinterpret_cast<T*>(operands[I + 1])...);
+          scalar_value(F(), *reinterpret_cast<T*>(operands[I + 1])...);
       operands += inputs + 1;
     } while (--count > 0);
   }
 
-  static Code code(std::span<const Code> in) { return F::value(in[I]...); }
+  static double number(double a, double b) { return scalar_value(F(), (I == 0 ? a : b)...); }
+
+  static Code code(std::span<const Code> in, const Settings& settings) {
+    return settings.as<F>().value(in[I]...);
+  }
 };
 
 template <class F, std::size_t Inputs>
 constexpr Kernels elementwise_kernels() {
   static_assert(Inputs >= 1 && Inputs <= max_elementwise_inputs);
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || __FINITE_MATH_ONLY__
+  static_assert(sizeof(F) == 0, "-ffast-math makes an op's vector maths wrong; add -fno-fast-math");
+#endif
   using K = ElementwiseKernels<F, std::make_index_sequence<Inputs>>;
-  Kernels kernels{.prepare = K::prepare,
-                  .scalars_f32 = K::template scalars<float>,
-                  .scalars_f64 = K::template scalars<double>,
-                  .code = K::code};
+  Kernels kernels{.prepare = K::prepare, .code = K::code};
+  if constexpr (std::is_empty_v<F>) {
+    kernels.scalars_f32 = K::template scalars<float>;
+    kernels.scalars_f64 = K::template scalars<double>;
+    if constexpr (Inputs <= 2) kernels.number = K::number;
+  }
   if constexpr (requires { F::algebra; }) kernels.algebra = F::algebra;
   return kernels;
 }

@@ -1,5 +1,11 @@
 #pragma once
 
+namespace tapegrad::on_numbers {
+// The base of the types on which an op's `value` runs. A call such as softplus(x) on one of them
+// finds the form for numbers in this namespace, which leaves tg::softplus a single function.
+struct Number {};
+}  // namespace tapegrad::on_numbers
+
 // The <cmath> functions that an op's `value` may call, besides abs, sqrt, fma, min, max and where.
 // clang-format off
 #define TAPEGRAD_UNARY_MATHS(X)                                                          \

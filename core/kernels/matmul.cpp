@@ -13,6 +13,10 @@ constexpr bool many_registers = vector_bytes == 64 || HWY_ARCH_ARM_A64;
 constexpr std::size_t widest = many_registers ? 4 : 2;  // vectors across a block
 constexpr std::size_t tallest(std::size_t vectors) { return vectors == widest ? 6 : 8; }
 
+HWY_INLINE bool is_transposed(const Call& call) {
+  return call.settings.as<Factors>().first_is_transposed;
+}
+
 template <class T>
 struct Product {
   const T *a, *b, *d;
@@ -27,8 +31,8 @@ struct Product {
         b(call.in[1].as<T>()),
         d(call.in.size() > 2 ? call.in[2].as<T>() : nullptr),
         c(call.out.as<T>()),
-        a_row(call.attributes.transposed ? 1 : call.in[0].stride),
-        a_step(call.attributes.transposed ? call.in[0].stride : 1),
+        a_row(is_transposed(call) ? 1 : call.in[0].stride),
+        a_step(is_transposed(call) ? call.in[0].stride : 1),
         b_row(call.in[1].stride),
         d_row(d && call.in[2].shape.aligned(2) > 1 ? call.in[2].stride : 0),
         c_row(call.out.stride),
@@ -149,6 +153,33 @@ HWY_NOINLINE void one_panel(const Product<T>& whole, std::size_t col) {
   Form::template panel<Vectors>(p);
 }
 
+// A long sum, such as a weight's gradient over many rows, is taken a stretch at a time.
+struct Deep {
+  template <std::size_t Vectors, class T>
+  static HWY_INLINE void panel(Product<T> p) {
+    constexpr std::size_t height = 24, stretch = 256, lanes = Pack<T>::lanes,
+                          width = Vectors * lanes;
+    for (; p.rows > 0; p.rows -= std::min(p.rows, height), p.a += height * p.a_row) {
+      T terms[height * width], totals[height * width]{}, errors[height * width]{};
+      Product<T> part = p;
+      part.rows = std::min(p.rows, height), part.c = terms, part.c_row = width, part.d = nullptr;
+      for (std::size_t k = 0; k < p.depth; k += stretch) {
+        part.depth = std::min(stretch, p.depth - k);
+        part.a = p.a + k * p.a_step, part.b = p.b + k * p.b_row;
+        one_panel<General, Vectors>(part, 0);
+        for (std::size_t i = 0; i < part.rows * width; ++i)
+          add_compensated(totals[i], errors[i], terms[i]);
+      }
+      for (std::size_t i = 0; i < part.rows; ++i) {
+        Pack<T> sums[Vectors];
+        for (std::size_t v = 0; v < Vectors; ++v)
+          sums[v] = Pack<T>::load(totals + i * width + v * lanes);
+        p.finish_row(sums);
+      }
+    }
+  }
+};
+
 // Calls `action` with the count, which is at most `widest`, as a compile-time constant.
 template <std::size_t Vectors = widest, class Action>
 HWY_INLINE void with_vectors(std::size_t count, Action action) {
@@ -206,11 +237,11 @@ void transposed_column(const Call& call) {
   const std::array<View, 2> swapped{call.in[1], call.in[0]};
   Call row{.in = swapped,
            .out = call.out,
-           .attributes = {.transposed = 1},
+           .settings = Factors{true},
            .rows = 1,
            .cols = call.rows,
            .depth = call.depth};
-  choose_width<OneRow, T>(row);
+  row.depth > longest_plain_sum ? choose_width<Deep, T>(row) : choose_width<OneRow, T>(row);
   row();
 }
 
@@ -226,7 +257,9 @@ void prepare_matmul(Call& call, Dtype dtype) {
         std::fill_n(c.out.as<T>(), c.out.shape.rows() * c.out.stride, T{0});
       };
     } else if (call.cols == 1) {
-      call.kernel = call.attributes.transposed ? transposed_column<T> : dot_products<T>;
+      call.kernel = is_transposed(call) ? transposed_column<T> : dot_products<T>;
+    } else if (call.depth > longest_plain_sum) {
+      choose_width<Deep, T>(call);
     } else if (call.depth == 1) {
       choose_width<Outer, T>(call);
     } else if (call.rows == 1) {

@@ -5,7 +5,7 @@
 namespace tapegrad {
 
 // out = alpha A B + D, for the inputs A, B and optionally D (a matrix or one row), then alpha.
-// With attributes.transposed the first input is the transpose of A. Leading axes are a batch, and
+// Its Factors may say that the first input is A transposed. Leading axes are a batch, and
 // the same in A and B. D and alpha need an unbatched result of more than one column.
 void prepare_matmul(Call& call, Dtype dtype);
 

@@ -26,8 +26,9 @@ void run_opaque(const Call& call, std::index_sequence<I...>) {
   const View out = take(call.out.shape), in[] = {take(call.in[I].shape)...};
   std::fill_n(out.as<T>(), out.shape.size(), T{0});
   (copy_values(in[I], dtype_of<T>, call.in[I], dtype_of<T>), ...);
-  F::kernel(Array<T>{{out.as<T>(), out.shape.size()}, out.shape},
-            Array<const T>{{in[I].template as<T>(), in[I].shape.size()}, in[I].shape}...);
+  call.settings.as<F>().kernel(
+      Array<T>{{out.as<T>(), out.shape.size()}, out.shape},
+      Array<const T>{{in[I].template as<T>(), in[I].shape.size()}, in[I].shape}...);
   copy_values(call.out, dtype_of<T>, out, dtype_of<T>);
 }
 

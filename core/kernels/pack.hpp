@@ -28,7 +28,7 @@ inline namespace HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 template <class T, std::size_t MaxLanes = vector_bytes / sizeof(T)>
-struct Pack {
+struct Pack : on_numbers::Number {
   using Number = T;
   using Tag = hn::CappedTag<T, MaxLanes>;
   static constexpr Tag tag{};

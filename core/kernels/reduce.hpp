@@ -14,11 +14,19 @@ inline namespace HWY_NAMESPACE {
 // A reduction is a way to combine two values, and the value that changes nothing.
 struct Summing {
   static constexpr double neutral = 0;
-  template <class V>
-  static V combine(V a, V b) {
-    return a + b;
-  }
+  static auto combine(auto a, auto b) { return a + b; }
 };
+
+// Adding this many terms in turn loses up to 1e-5 in float32, so longer sums take more care.
+inline constexpr std::size_t longest_plain_sum = 1024;
+
+// Kahan's summation: `error` is what the total holds too much.
+template <class T>
+HWY_INLINE void add_compensated(T& total, T& error, T term) {
+  const T corrected = term - error, next = total + corrected;
+  error = std::isfinite(next) ? (next - total) - corrected : 0;
+  total = next;
+}
 
 // Combines term(i) for i from `first` to `last`.
 template <class R, class P, class Term>
@@ -147,11 +155,17 @@ void prepare_reduction_as(Call& call) {
 }
 
 template <class R>
-void prepare_reduction(Call& call, Dtype dtype) {
-  with_type(dtype, [&]<class T>(T) { prepare_reduction_as<R, T>(call); });
-}
+inline constexpr Kernels reduction_kernels{
+    .prepare =
+        [](Call& call, Dtype dtype) {
+          with_type(dtype, [&]<class T>(T) { prepare_reduction_as<R, T>(call); });
+        },
+    .is_view = same_layout,
+    .algebra = std::is_same_v<R, Summing> ? Algebra::sum : Algebra::none,
+    .code = [](std::span<const Code> x, const Settings&) { return R::combine(x[0], x[1]); },
+    .neutral = R::neutral};
 
-// attributes.scale times the sum of F::value(a, b) over two inputs of one shape.
+// A Scale times the sum of F::value(a, b) over two inputs of one shape.
 template <class F>
 void prepare_total(Call& call, Dtype dtype) {
   const View& a = call.in[0];
@@ -164,15 +178,24 @@ void prepare_total(Call& call, Dtype dtype) {
       };
       const T total =
           c.cols == 0 ? 0 : fold_block<Summing, T>(c.rows, c.cols, c.in[0].stride, term);
-      *c.out.as<T>() = total * static_cast<T>(c.attributes.scale);
+      *c.out.as<T>() = total * static_cast<T>(c.settings.as<Scale>().factor);
     };
     if (call.rows != 1 || call.cols > Pack<T>::lanes) return;
     call.kernel = [](const Call& c) {
       const auto terms = F::value(Pack<T>::load(c.in[0].as<T>()), Pack<T>::load(c.in[1].as<T>()));
-      *c.out.as<T>() = fold_short<Summing>(terms, c.cols) * static_cast<T>(c.attributes.scale);
+      *c.out.as<T>() =
+          fold_short<Summing>(terms, c.cols) * static_cast<T>(c.settings.as<Scale>().factor);
     };
   });
 }
+
+template <class F>
+inline constexpr Kernels total_kernels{
+    .prepare = prepare_total<F>,
+    .algebra = Algebra::sum,
+    .code = [](std::span<const Code> x, const Settings& settings) {
+      return x[0] + settings.as<Scale>().factor * F::value(x[1], x[2]);
+    }};
 
 }  // namespace HWY_NAMESPACE
 }  // namespace tapegrad

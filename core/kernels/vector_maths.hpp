@@ -12,18 +12,37 @@ namespace maths {
 constexpr double erf_term(int i) {
   return 2 * std::numbers::inv_sqrtpi * alternating(i) / (factorial(i) * (2 * i + 1));
 }
-// Chebyshev fits of erfc(a) e^(a^2) in t = (a - 2) / (a + 2), from a = 1 to where erf rounds to 1.
+// Chebyshev fits of erfc(a) e^(a^2) (1 + 2 a) in t = (a - 3) / (a + 3), from 0 to where erfc is 0.
+// clang-format off
 constexpr double erfc_term_single(int i) {
-  return std::array{0.255395676,   -0.42718599,   0.241658202,    -0.0789683061,
-                    0.00373237176, 0.00681114013, -0.000837975439}[static_cast<std::size_t>(i)];
+  return std::array{
+      1.2530081, -0.135621047, -0.0475659081, 0.129642294, -0.119221337, 0.0683584813,
+      -0.0240149454, 0.00221972387, 0.00222495104, -0.0001686366}[static_cast<std::size_t>(i)];
 }
 constexpr double erfc_term_double(int i) {
-  return std::array{0.25539567631050575,     -0.42718584741395849,    0.24165819424246585,
-                    -0.078978581015706109,   0.0037328924043978336,   0.0069974617369715783,
-                    -0.00084714325299195005, -0.00098197694110386418, 4.3555586865754817e-05,
-                    0.00017435947400205157,  2.7527175557227246e-05,  -2.7562209161129353e-05,
-                    -1.3998283772784976e-05, 1.3058577122278017e-06,  4.0117496473250669e-06,
-                    1.2725676618402281e-06,  -1.1352571477273627e-06}[static_cast<std::size_t>(i)];
+  return std::array{
+      1.2530080582697296, -0.13562110612458067, -0.047562294353446846, 0.12964515870270404,
+      -0.11927366341550479, 0.06830802734585574, -0.023770514914689324, 0.0025293917874392321,
+      0.0018886903163987221, -0.00077983203042845538, -0.00010515951430802023,
+      0.00012509811046590528, 4.948225243188312e-06, -2.0096488951806807e-05,
+      -7.2773316931892048e-07, 3.4636901087184284e-06, 3.4913253432206377e-07,
+      -6.0459806713366929e-07, -1.3114298770307867e-07, 9.1562442314349847e-08,
+      3.2852433981759875e-08, -8.405721805214884e-09, -4.1709678137948293e-09}[static_cast<std::size_t>(i)];
+}
+// clang-format on
+
+// erfc(a) for a >= 0.
+template <class P>
+HWY_INLINE P erfc_tail(P a) {
+  a = where(a > 30, 30, a);
+  const P t = (a - 3) / (a + 3), square = a * a;
+  // The leading half of a's digits can be squared exactly, which shows what `square` has lost.
+  constexpr double coarse = rounder<P> * by_precision<P>(0x1p-7, 0x1p-21);
+  const P high = (a + coarse) - coarse, lost = fma(a - high, a + high, high * high - square);
+  const P ratio =
+      series<by_precision<P>(erfc_term_single, erfc_term_double), by_precision<P>(10, 23)>(t) /
+      fma(a, 2, 1);
+  return fma(ratio, -lost, ratio) * exp(-square);
 }
 
 }  // namespace maths
@@ -56,11 +75,15 @@ HWY_INLINE P vector_rint(P x) {
 template <class P>
 HWY_INLINE P vector_erf(P x) {
   using namespace maths;
-  const P a = limit(abs(x), 1, by_precision<P>(4, 6)), t = (a - 2) / (a + 2), z = x * x;
-  const P tail =
-      series<by_precision<P>(erfc_term_single, erfc_term_double), by_precision<P>(7, 17)>(t);
+  const P z = x * x;
   const P near_zero = x * fma(z, series<erf_term, by_precision<P>(10, 17), 1>(z), erf_term(0));
-  return where(abs(x) >= 1, copysign(fma(exp(-a * a), -tail, 1), x), near_zero);
+  return where(abs(x) >= 1, copysign(1 - erfc_tail(limit(abs(x), 1, 6)), x), near_zero);
+}
+
+template <class P>
+HWY_INLINE P vector_erfc(P x) {
+  const P tail = maths::erfc_tail(abs(x));
+  return where(x < 0, 2 - tail, tail);
 }
 
 // Small whole powers are products; they are nearly all that models use.

@@ -17,7 +17,7 @@ class Plan::Builder {
     }
     for (Id id = 0; id < graph.size(); ++id) {
       const Value& value = graph[id];
-      if (value.op == &literal_op) plan.set_number(address(value), value.attributes.scale);
+      if (value.op == &literal_op) plan.set_number(address(value), value.settings.as<double>());
       if (value.op == &number_op) plan.numbers_.push_back({value.node, address(value), 0});
     }
     reserve_views(plan.constants_, {&graph.blocks[0], 1});
@@ -106,24 +106,23 @@ class Plan::Builder {
   void add_call(Program& program, Id id, std::size_t rows) {
     const Value& value = graph_[id];
     Call& call = program.calls.emplace_back(
-        Call{.out = view({id, value.shape}), .attributes = value.attributes});
+        Call{.out = view({id, value.shape}), .settings = value.settings});
     const std::size_t first = program.views.size();
     for (std::size_t i = 0; i < value.inputs.size(); ++i) {
       View& input = program.views.emplace_back(view(value.inputs[i]));
-      const bool by_columns = i == 0 && value.attributes.transposed && value.split == Split::rows;
+      const bool by_columns = i == 0 && value.is_transposed() && value.split == Split::rows;
       if (reads_tile(value, i))
         cut_tile(program, input, graph_[value.inputs[i].value], by_columns, rows);
     }
     if (value.split == Split::rows) cut_tile(program, call.out, value, 0, rows);
     if (value.split == Split::summed) program.terms.push_back({&call.out.data, value.offset});
     if (value.op == &tensor_op) {
-      program.views.push_back(
-          {reinterpret_cast<std::byte*>(&plan_.feeds_[value.attributes.start])});
+      program.views.push_back({reinterpret_cast<std::byte*>(&plan_.feeds_[value.source()])});
     }
     call.in = std::span(program.views).subspan(first);
 
     if (value.op == &tensor_op) {
-      prepare_load(call, tape_.sources.tensors[value.attributes.start].dtype(), graph_.dtype);
+      prepare_load(call, tape_.sources.tensors[value.source()].dtype(), graph_.dtype);
     } else if (value.op == &copy_op) {
       prepare_convert(call, dtype_of(graph_[value.inputs[0].value]), dtype_of(value));
     } else {
@@ -167,7 +166,9 @@ class Plan::Builder {
 };
 
 Plan::Plan(const Recording& tape, std::span<const Var> results)
-    : dtype_(tape.dtype), feeds_(tape.sources.tensors.size()), tensors_(tape.sources.tensors) {
+    : result_dtype_(tape.dtype),
+      feeds_(tape.sources.tensors.size()),
+      tensors_(tape.sources.tensors) {
   spell_out(tape, results, [&](auto... words) {
     (signature_.push_back(words), ...);
     return true;
@@ -175,6 +176,7 @@ Plan::Plan(const Recording& tape, std::span<const Var> results)
   for (const Sources::Read& read : tape.sources.reads) parameters_.push_back(read.parameter);
   Graph graph;
   compile_graph(graph, tape, results);
+  dtype_ = graph.dtype;
   const Builder builder(*this, graph, tape);
 }
 

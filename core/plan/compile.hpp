@@ -3,7 +3,6 @@
 #include <tuple>
 
 #include <tapegrad/core/plan/replay.hpp>
-#include <tapegrad/core/recording/observer.hpp>
 
 namespace tapegrad {
 
@@ -61,28 +60,28 @@ class Compiled {
   auto run(std::index_sequence<I...>, const Tensors&... tensors) {
     using Result = std::decay_t<std::invoke_result_t<F&, VarFor<Inputs>...>>;
     const std::array<Argument, sizeof...(I)> arguments{Argument{&tensors}...};
-    const bool eager = Observer::any() && Observer::any_needs_values();
-    Plan* plan = Unchecked && !eager ? plans_.latest(arguments) : nullptr;
-    if (!plan) {
-      const auto body = [&]([[maybe_unused]] std::span<const Var> in, std::vector<Var>& out) {
-        if constexpr (std::is_void_v<Result>) {
-          function_(Var(in[I])...);
-        } else {
-          collect(function_(Var(in[I])...), out);
-        }
-      };
-      // The widest precision among the tensors; plain numbers have none.
-      const bool single = (std::is_same_v<Inputs, Tensor> || ...) &&
-                          ((std::is_arithmetic_v<Inputs> || tensors.dtype() == f32) && ...);
-      const Dtype dtype = dtype_.value_or(single ? f32 : f64);
-      if (eager) {
-        const std::vector<Tensor> values = PlanCache::run_eagerly(dtype, arguments, body);
-        return package<Result>(values.size(), [&](std::size_t i) { return values[i]; });
+    const auto body = [&]([[maybe_unused]] std::span<const Var> in, std::vector<Var>& out) {
+      if constexpr (std::is_void_v<Result>) {
+        function_(Var(in[I])...);
+      } else {
+        collect(function_(Var(in[I])...), out);
       }
-      plan = &plans_.record(dtype, arguments, body);
+    };
+    // The widest precision among the tensors; plain numbers have none.
+    const bool single = (std::is_same_v<Inputs, Tensor> || ...) &&
+                        ((std::is_arithmetic_v<Inputs> || tensors.dtype() == f32) && ...);
+    replay_.run(dtype_.value_or(single ? f32 : f64), arguments, body, Unchecked);
+    if constexpr (std::is_convertible_v<Result, Var>) {
+      return replay_.result(0);
+    } else if constexpr (std::is_same_v<Result, std::vector<Var>>) {
+      std::vector<Tensor> values(replay_.result_count());
+      for (std::size_t i = 0; i < values.size(); ++i) values[i] = replay_.result(i);
+      return values;
+    } else if constexpr (!std::is_void_v<Result>) {
+      return [&]<std::size_t... J>(std::index_sequence<J...>) {
+        return std::array<Tensor, sizeof...(J)>{replay_.result(J)...};
+      }(std::make_index_sequence<std::tuple_size_v<Result>>{});
     }
-    plan->run();
-    return package<Result>(plan->result_count(), [&](std::size_t i) { return plan->result(i); });
   }
 
   template <class Result>
@@ -96,24 +95,9 @@ class Compiled {
     }
   }
 
-  template <class Result, class Get>
-  static auto package([[maybe_unused]] std::size_t count, [[maybe_unused]] Get get) {
-    if constexpr (std::is_convertible_v<Result, Var>) {
-      return get(0);
-    } else if constexpr (std::is_same_v<Result, std::vector<Var>>) {
-      std::vector<Tensor> values(count);
-      for (std::size_t i = 0; i < count; ++i) values[i] = get(i);
-      return values;
-    } else if constexpr (!std::is_void_v<Result>) {
-      return [&]<std::size_t... I>(std::index_sequence<I...>) {
-        return std::array<Tensor, sizeof...(I)>{get(I)...};
-      }(std::make_index_sequence<std::tuple_size_v<Result>>{});
-    }
-  }
-
   F function_;
   std::optional<Dtype> dtype_;
-  PlanCache plans_;
+  Replay replay_;
 };
 
 // Unless `dtype` is given, precision follows the input tensors, and is float64 if there are none.

@@ -38,7 +38,7 @@ enum class Space : std::uint8_t {
 struct Value {
   const Op* op = nullptr;
   Shape shape{};
-  Attributes attributes{};
+  Settings settings{};  // of a literal, its number
   boost::container::small_vector<Operand, 2> inputs{};
   std::uint32_t node = 0;          // on the tape
   ParameterState* home = nullptr;  // set for a parameter, and for what overwrites one
@@ -50,7 +50,12 @@ struct Value {
   Space space = Space::main;
   std::size_t offset = 0;
 
-  bool is_scalar_step() const { return op->kind == Kind::elementwise && shape.size() == 1; }
+  bool is_scalar_step() const { return op->kernels.scalars_f64 && shape.size() == 1; }
+  bool can_fail() const { return op->kind == Kind::index || op->kind == Kind::opaque; }
+  bool is_transposed() const {
+    return op->kind == Kind::matmul && settings.as<Factors>().first_is_transposed;
+  }
+  std::size_t source() const { return settings.as<Source>().position; }
   bool is_given() const { return op->kind == Kind::leaf && op != &tensor_op; }
 };
 
@@ -74,6 +79,7 @@ struct Graph {
   };
 
   Dtype dtype = f64;
+  bool is_dense = false;  // for exported code, whose rows have no padding
   std::vector<Value> values{};
   Dag dag{}, reversed{};
   std::vector<Operand> results{};

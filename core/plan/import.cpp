@@ -25,8 +25,7 @@ class Importer {
     std::size_t operator()(Id id) const {
       const Value& v = graph[id];
       // Linear in the inputs, so that neighbours on the tape are neighbours in the table.
-      std::size_t hash = std::hash<const Op*>{}(v.op) + std::hash<double>{}(v.attributes.scale) +
-                         v.attributes.start;
+      std::size_t hash = std::hash<const Op*>{}(v.op) + v.settings.words[0];
       std::size_t weight = 1;
       for (const Operand& input : v.inputs) {
         hash += weight * (std::size_t{input.value} + input.offset);
@@ -39,9 +38,7 @@ class Importer {
     const Graph& graph;
     bool operator()(Id first, Id second) const {
       const Value &a = graph[first], &b = graph[second];
-      return a.op == b.op && a.shape == b.shape && a.inputs == b.inputs &&
-             a.attributes == b.attributes &&
-             std::signbit(a.attributes.scale) == std::signbit(b.attributes.scale);
+      return a.op == b.op && a.shape == b.shape && a.inputs == b.inputs && a.settings == b.settings;
     }
   };
 
@@ -51,17 +48,16 @@ class Importer {
 
   Operand translate(std::uint32_t index) {
     const Node& node = tape_.nodes[index];
-    Value value{.op = node.op, .shape = node.shape(), .node = index};
-    if (!node.is_small()) value.attributes = node.detail->attributes;
+    Value value{.op = node.op, .shape = node.shape(), .settings = node.settings(), .node = index};
     for (const std::uint32_t input : node.inputs()) value.inputs.push_back(operands_[input]);
 
     if (node.op == &parameter_op) {
-      value.home = tape_.sources.reads[value.attributes.start].parameter.get();
+      value.home = tape_.sources.reads[value.source()].parameter.get();
       const Operand stored = graph_.add(value);
       return value.home->dtype == graph_.dtype ? stored : copy_of(stored, index);
     }
     if (node.op == &number_op || node.op == &tensor_op) return graph_.add(value);
-    if (node.op == &literal_op) value.attributes.scale = node.number;
+    if (node.op == &literal_op) value.settings = node.number;
     if (const std::optional<Operand> same = without_work(value)) return *same;
 
     const auto [known, is_new] = known_.insert(graph_.add(value).value);
@@ -86,10 +82,11 @@ class Importer {
       return Operand{first.value, value.shape, first.offset};
     }
     if (op.kernels.algebra == Algebra::slice && value.shape.size() == 1) {
-      const std::size_t slot = Shape::max_rank - first.shape.rank() + value.attributes.axis;
+      const auto range = value.settings.as<SliceRange>();
+      const std::size_t slot = Shape::max_rank - first.shape.rank() + range.axis;
       const std::size_t step = View::of(nullptr, first.shape, graph_.dtype).strides()[slot];
       return Operand{first.value, value.shape,
-                     first.offset + static_cast<std::uint32_t>(value.attributes.start * step)};
+                     first.offset + static_cast<std::uint32_t>(range.start * step)};
     }
     if (const Value* inner = is_transpose(op) ? source(first, is_transpose) : nullptr) {
       return inner->inputs[0];
@@ -99,7 +96,7 @@ class Importer {
       for (const std::size_t i : {0, 1}) {
         const Value& factor = graph_[value.inputs[i].value];
         const Operand& other = value.inputs[1 - i];
-        if (factor.op == &literal_op && factor.attributes.scale == 1 &&
+        if (factor.op == &literal_op && factor.settings.as<double>() == 1 &&
             other.shape == value.shape) {
           return other;
         }
@@ -111,7 +108,7 @@ class Importer {
           first.shape[0] == 1 && a.shape.rank() == 2 && a.shape[1] == 1 && first.shape[1] > 1;
       if (source(first, is_transpose) || was_column) {
         value.inputs[0] = was_column ? Operand{first.value, a.shape} : a.inputs[0];
-        value.attributes.transposed = 1;
+        value.settings = Factors{true};
       }
     }
     return {};
@@ -137,15 +134,19 @@ class Importer {
 }  // namespace
 
 void import_tape(Graph& graph, const Recording& tape, std::span<const Var> results) {
-  graph.dtype = tape.dtype;
+  // A float64 parameter would lose its last digits, and any small step, to float32 arithmetic.
+  const auto needs_f64 = [](const Sources::Read& read) {
+    return read.assigned != no_index && read.parameter->dtype == f64;
+  };
+  graph.dtype = std::ranges::any_of(tape.sources.reads, needs_f64) ? f64 : tape.dtype;
   graph.values.reserve(tape.nodes.size() + results.size() + 3 * tape.sources.reads.size());
   Importer importer(graph, tape);
   for (const Var result : results) graph.results.push_back(importer.lasting(result.index()));
   for (const Sources::Read& read : tape.sources.reads) {
-    if (read.assigned == Sources::none) continue;
+    if (read.assigned == no_index) continue;
     const Graph::Update update{read.parameter.get(), importer.lasting(read.assigned)};
     const auto earlier =
-        read.earlier != Sources::none
+        read.earlier != no_index
             ? std::ranges::find(graph.updates, update.parameter, &Graph::Update::parameter)
             : graph.updates.end();
     if (earlier != graph.updates.end()) graph.updates.erase(earlier);

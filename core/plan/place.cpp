@@ -86,7 +86,13 @@ class Placer {
   }
 
  private:
-  static bool is_packed(const Value& value) { return value.is_given() || value.is_scalar_step(); }
+  bool is_packed(const Value& value) const {
+    return !graph_.is_dense && (value.is_given() || value.is_scalar_step());
+  }
+  std::size_t bytes_of(const Value& value) const {
+    return graph_.is_dense ? value.shape.size() * size_of(graph_.dtype)
+                           : storage_bytes(value.shape, graph_.dtype);
+  }
 
   void place(Block& block) {
     tiles_ = {};
@@ -117,7 +123,7 @@ class Placer {
   void take(Id id, Block& block) {
     Value& value = graph_[id];
     if (value.home || is_packed(value)) return;
-    const std::size_t bytes = storage_bytes(value.shape, graph_.dtype);
+    const std::size_t bytes = bytes_of(value);
     if (value.split == Split::summed) {
       value.space = Space::sums;
       value.offset = std::exchange(block.sums_bytes, block.sums_bytes + bytes);
@@ -134,8 +140,7 @@ class Placer {
     if (kept_[id] || value.constant || is_packed(value)) return;
     if (value.space == Space::tile)
       tiles_.give_back(value.offset, row_bytes(value.shape, graph_.dtype));
-    if (value.space == Space::main)
-      main_.give_back(value.offset, storage_bytes(value.shape, graph_.dtype));
+    if (value.space == Space::main) main_.give_back(value.offset, bytes_of(value));
   }
 
   Graph& graph_;

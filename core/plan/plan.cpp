@@ -48,8 +48,8 @@ Tensor Plan::copy_result(std::size_t i) {
   std::swap(handed_out[0], handed_out[1]);
   Tensor& tensor = handed_out[0];
   if (tensor.is_shared() || tensor.shape() != view.shape)
-    tensor = Tensor::empty(view.shape, dtype_);
-  copy_values(view_of(tensor), dtype_, view, dtype_);
+    tensor = Tensor::empty(view.shape, result_dtype_);
+  copy_values(view_of(tensor), result_dtype_, view, dtype_);
   return tensor;
 }
 

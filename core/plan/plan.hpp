@@ -29,6 +29,7 @@ class Plan {
     pacer_.run([&] { program_.run(); });
   }
 
+  Dtype dtype() const { return dtype_; }
   std::size_t result_count() const { return results_.size(); }
   const View& result_view(std::size_t i) const { return results_[i].view; }
   double number(std::size_t i) const {
@@ -36,7 +37,7 @@ class Plan {
   }
   // A copy that later runs leave alone.
   Tensor result(std::size_t i) {
-    return results_[i].view.shape.rank() > 0 ? copy_result(i) : Tensor(number(i), dtype_);
+    return results_[i].view.shape.rank() > 0 ? copy_result(i) : Tensor(number(i), result_dtype_);
   }
 
  private:
@@ -54,7 +55,7 @@ class Plan {
   Tensor copy_result(std::size_t i);
   void set_number(std::byte* address, double value) const;
 
-  Dtype dtype_;
+  Dtype dtype_ = f64, result_dtype_;
   bool can_share_ = false;  // among threads
   plan::Pacer pacer_;
   plan::Program program_, constants_;

@@ -1,20 +1,20 @@
 #include <algorithm>
 
-#include <tapegrad/core/backward/basic_ops.hpp>
 #include <tapegrad/core/plan/replay.hpp>
 
 namespace tapegrad {
 
-Plan& PlanCache::record(Dtype dtype, std::span<const Argument> arguments, Body body) {
+bool Replay::record(Dtype dtype, Arguments arguments, Body body) {
   constexpr std::size_t most_plans = 16;
   const Tape scope(dtype, Tape::ShapesOnly{});
   Recording& tape = current_tape();
   arguments_.clear();
   results_.clear();
   for (const Argument& argument : arguments) {
-    const Attributes slot{.start = static_cast<std::uint32_t>(arguments_.size())};
-    tape.sources.tensors.emplace_back(0, argument.tensor->dtype());
-    arguments_.push_back(record_leaf(tensor_op, argument.shape(), slot, [](const View&) {}));
+    const Dtype type = argument.tensor->dtype();
+    tape.sources.tensors.emplace_back(0, type);
+    arguments_.emplace_back(
+        tape.append_leaf(tensor_op, {arguments_.size()}, {.shape = argument.shape()}, type));
   }
   body(arguments_, results_);
   for (Var& result : results_) result = tape.at(tape.index_of(result));
@@ -26,48 +26,54 @@ Plan& PlanCache::record(Dtype dtype, std::span<const Argument> arguments, Body b
     if (plans_.size() == most_plans) plans_.pop_back();
     found = plans_.insert(plans_.end(), std::move(plan));
   }
+  const bool is_other_plan = found != plans_.begin();
   std::rotate(plans_.begin(), found, found + 1);
-  constants_changed_ = plans_.front()->take_constants(tape);
   layouts_.clear();
   for (const Argument& argument : arguments)
     layouts_.push_back({argument.shape(), argument.tensor->dtype()});
-  return *latest(arguments);
+  const bool has_other_constants = plans_.front()->take_constants(tape);
+  bind(arguments);
+  return is_other_plan || has_other_constants;
 }
 
-Plan& PlanCache::record_for_loop(Dtype dtype, std::span<const Argument> arguments, Body body) {
-  const Plan* previous = plans_.empty() ? nullptr : plans_.front().get();
-  Plan& plan = record(dtype, arguments, [&](std::span<const Var> in, std::vector<Var>& out) {
+void Replay::record_for_loop(Dtype dtype, Arguments arguments, Body body) {
+  if (Observer::any_needs_values()) return;
+  const auto watched = [&](std::span<const Var> in, std::vector<Var>& out) {
     body(in, out);
     Sources& sources = current_tape().sources;
     for (const ParameterState* parameter : sources.peeked) {
       if (!sources.latest(parameter)) continue;
       fail(
-          "this loop replays its function, so the value() or item() of parameter '{}' would go "
-          "stale in it: use the parameter as a Var, with where for branches, or freeze it",
+          "this loop replays its function unchecked, so the value() or item() of parameter '{}' "
+          "would go stale in it: use the parameter as a Var, or leave out replay_unchecked",
           parameter->name);
     }
-  });
-  if (&plan == previous && !constants_changed_) return plan;
-  if (&record(dtype, arguments, body) != &plan || constants_changed_) {
+  };
+  if (record(dtype, arguments, watched) && record(dtype, arguments, body)) {
     fail(
-        "the training step recorded differently twice in a row, so replaying it would be wrong. "
-        "Keep counters in a tg::Parameter and draw random numbers with ops, change other values "
-        "in a callback, or write your own loop around tg::compile");
+        "the training step recorded differently twice in a row, so replaying it unchecked would be "
+        "wrong; leave out replay_unchecked");
   }
-  return plan;
 }
 
-std::vector<Tensor> PlanCache::run_eagerly(Dtype dtype, std::span<const Argument> arguments,
-                                           Body body) {
+// As in a plan, a step that throws leaves the parameters alone.
+void Replay::run_eagerly(Dtype dtype, Arguments arguments, Body body) {
   const Tape tape(dtype);
+  Undo undo;
   std::vector<Var> inputs, results;
-  for (const auto& [tensor, rows, count] : arguments) {
+  for (const auto& [tensor, rows, count] : arguments)
     inputs.emplace_back(rows ? tensor->take({rows, count}) : *tensor);
-  }
   body(inputs, results);
-  std::vector<Tensor> values(results.size());
-  std::ranges::transform(results, values.begin(), &Var::value);
-  return values;
+  eager_.clear();
+  for (const Var result : results) eager_.push_back(result.value());
+  undo.keep_changes();
+}
+
+void Replay::copy_result(std::size_t i, double* to) const {
+  const View from = is_eager_ ? view_of(eager_[i]) : plans_.front()->result_view(i);
+  copy_values(
+      {reinterpret_cast<std::byte*>(to), from.shape, static_cast<std::uint32_t>(from.shape.cols())},
+      f64, from, is_eager_ ? eager_[i].dtype() : plans_.front()->dtype());
 }
 
 }  // namespace tapegrad

@@ -1,6 +1,8 @@
+// The one way to run a function from a plan, which compile, predict, fit and the solvers all use.
 #pragma once
 
 #include <tapegrad/core/plan/plan.hpp>
+#include <tapegrad/core/support/function_ref.hpp>
 
 namespace tapegrad {
 
@@ -12,42 +14,64 @@ struct Argument {
 
   Shape shape() const { return rows ? tensor->shape().with(0, count) : tensor->shape(); }
 };
+using Arguments = std::span<const Argument>;
 
 // Records a function of the arguments, and appends its results.
 using Body = FunctionRef<void(std::span<const Var> arguments, std::vector<Var>& results)>;
 
-// The plans of one function, the most recently used first.
-class PlanCache {
+// The plans of one function, the most recently used first, and the results of its latest run.
+class Replay {
  public:
-  // Records the body without computing anything, and returns a plan for exactly that recording,
-  // ready to run on the arguments.
-  Plan& record(Dtype dtype, std::span<const Argument> arguments, Body body);
+  // Records the body without computing anything, and runs the plan for exactly that recording.
+  // `unchecked` takes the latest plan on trust instead, if the arguments fit it. While an observer
+  // needs values, the body runs eagerly.
+  void run(Dtype dtype, Arguments arguments, Body body, bool unchecked = false) {
+    is_eager_ = Observer::any_needs_values();
+    if (is_eager_) return run_eagerly(dtype, arguments, body);
+    if (!unchecked || !bind(arguments)) record(dtype, arguments, body);
+    plans_.front()->run();
+  }
+  // Runs that plan again, on other rows of the same tensors. False if there was none.
+  bool run_again(const std::uint32_t* rows) {
+    if (is_eager_) return false;
+    for (std::size_t i = 0; i < layouts_.size(); ++i) plans_.front()->argument(i).rows = rows;
+    plans_.front()->run();
+    return true;
+  }
 
-  // The same for a loop that is going to replay the plan many times. It refuses a body that does
-  // not record the same thing twice in a row.
-  Plan& record_for_loop(Dtype dtype, std::span<const Argument> arguments, Body body);
+  // Makes the plan ready without running it. True if it or its constants are not those of last
+  // time.
+  bool record(Dtype dtype, Arguments arguments, Body body);
+  // The same before many unchecked runs. It refuses a body that is seen to need checking.
+  void record_for_loop(Dtype dtype, Arguments arguments, Body body);
 
-  // The latest plan, bound to the arguments, if they have the shapes and precisions that it had.
-  Plan* latest(std::span<const Argument> arguments) {
-    if (plans_.empty() || arguments.size() != layouts_.size()) return nullptr;
+  std::size_t result_count() const {
+    return is_eager_ ? eager_.size() : plans_.front()->result_count();
+  }
+  Tensor result(std::size_t i) { return is_eager_ ? eager_[i] : plans_.front()->result(i); }
+  double number(std::size_t i) const {
+    return is_eager_ ? eager_[i].item() : plans_.front()->number(i);
+  }
+  void copy_result(std::size_t i, double* to) const;
+
+ private:
+  void run_eagerly(Dtype dtype, Arguments arguments, Body body);
+  // Points the latest plan at the arguments, if they have the shapes and precisions that it had.
+  bool bind(Arguments arguments) {
+    if (plans_.empty() || arguments.size() != layouts_.size()) return false;
     Plan& plan = *plans_.front();
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const Argument& argument = arguments[i];
       const Shape& shape = layouts_[i].shape;
       if ((argument.rows ? argument.shape() != shape : argument.tensor->shape() != shape) ||
           argument.tensor->dtype() != layouts_[i].dtype)
-        return nullptr;
+        return false;
       plan.argument(i) = {argument.tensor->data(), argument.rows};
     }
     plan.announce_updates();
-    return &plan;
+    return true;
   }
 
-  // Runs the body on an ordinary tape instead.
-  static std::vector<Tensor> run_eagerly(Dtype dtype, std::span<const Argument> arguments,
-                                         Body body);
-
- private:
   struct Layout {
     Shape shape;
     Dtype dtype;
@@ -55,7 +79,8 @@ class PlanCache {
   std::vector<std::unique_ptr<Plan>> plans_;
   std::vector<Layout> layouts_;
   std::vector<Var> arguments_, results_;
-  bool constants_changed_ = false;
+  std::vector<Tensor> eager_;
+  bool is_eager_ = false;
 };
 
 }  // namespace tapegrad

@@ -81,7 +81,7 @@ void fuse_products(Graph& graph) {
         continue;
       }
       value.op = product.op;
-      value.attributes = product.attributes;
+      value.settings = product.settings;
       value.inputs = {product.inputs[0], product.inputs[1], addend};
       if (scaled) value.inputs.push_back(other);
       fused = true;
@@ -110,8 +110,10 @@ bool can_overwrite(const Value& value, Id old) {
 
 void order_updates(Graph& graph) {
   std::unordered_map<const ParameterState*, Id> old_values;
+  Id last_failure = 0;  // a step that throws must find the parameters unchanged
   for (Id id = 0; id < graph.size(); ++id) {
     if (graph[id].home) old_values[graph[id].home] = id;
+    if (graph[id].can_fail()) last_failure = id;
   }
   Edges readers_first;
   for (Graph::Update& update : graph.updates) {
@@ -119,7 +121,7 @@ void order_updates(Graph& graph) {
     Id writer = update.value.value;
     const Value& value = graph[writer];
     bool in_place = value.op->kind != Kind::leaf && value.op != &copy_op && !value.home &&
-                    update.parameter->dtype == graph.dtype &&
+                    writer > last_failure && update.parameter->dtype == graph.dtype &&
                     same_layout(value.shape, update.value.shape, graph.dtype);
     if (const auto old = old_values.find(update.parameter); old != old_values.end()) {
       readers.assign(graph.after(old->second).begin(), graph.after(old->second).end());

@@ -15,10 +15,6 @@ namespace {
 
 constexpr std::size_t fewest_rows = 32, largest_constant = 4096;
 
-bool can_fail(const Value& value) {
-  return value.op->kind == Kind::index || value.op->kind == Kind::opaque;
-}
-
 bool shares_first_axis(const Shape& a, const Shape& b) {
   return a.rank() == b.rank() && a.rank() > 0 && a[0] == b[0];
 }
@@ -41,7 +37,7 @@ Split natural_split(const Value& value) {
     case Kind::index:
       if (value.op == &broadcast_op) return Split::rows;
       if (value.op == &copy_op) return Split::whole;
-      return (value.attributes.axis > 0 || value.op == &reshape_op) &&
+      return (value.settings.as<Along>().axis > 0 || value.op == &reshape_op) &&
                      std::ranges::all_of(value.inputs, aligned)
                  ? Split::rows
                  : Split::whole;
@@ -68,7 +64,7 @@ bool can_share_loop(const Graph& graph, Id earlier, Id later) {
   if (a.split == Split::whole || a.extent != b.extent) return false;
   const auto by_rows = [](const Value& value, std::size_t i) {
     return reads_tile(value, i) && value.inputs[i].shape[0] == value.extent &&
-           !(value.attributes.transposed && value.split == Split::rows && i == 0);
+           !(value.is_transposed() && value.split == Split::rows && i == 0);
   };
   for (std::size_t i = 0; i < b.inputs.size(); ++i) {
     if (b.inputs[i].value == earlier && !(a.split == Split::rows && by_rows(b, i))) return false;
@@ -137,7 +133,7 @@ void order_steps(const Graph& graph, std::vector<Id>& steps,
 }  // namespace
 
 bool sums_over_rows(const Value& product) {
-  if (!product.attributes.transposed || product.inputs.size() > 2) return false;
+  if (!product.is_transposed() || product.inputs.size() > 2) return false;
   const std::size_t depth = product.inputs[0].shape[0], m = product.shape[0], n = product.shape[1];
   return depth >= fewest_rows && 4 * m * n <= depth * (m + n);
 }
@@ -157,7 +153,7 @@ void schedule(Graph& graph) {
     const auto all_inputs = [&](auto test) {
       return std::ranges::all_of(value.inputs, [&](const Operand& x) { return test(x.value); });
     };
-    value.constant = !value.home && value.op != &tensor_op && !can_fail(value) &&
+    value.constant = !value.home && value.op != &tensor_op && !value.can_fail() &&
                      value.shape.size() <= largest_constant &&
                      all_inputs([&](Id x) { return graph[x].constant; });
     if (!value.constant) choose_split(value);
@@ -172,7 +168,7 @@ void schedule(Graph& graph) {
     for (const auto earlier : graph.before(id)) {
       stage[id] = std::max(stage[id], stage[earlier] + distance(graph, earlier, id));
     }
-    if (can_fail(value)) after_failures = std::max(after_failures, (stage[id] | 1) + 1);
+    if (value.can_fail()) after_failures = std::max(after_failures, (stage[id] | 1) + 1);
   }
 
   // Floating values move on to the loop of their first user, so that they need not be stored.

@@ -23,13 +23,12 @@ bool spell_out(const Recording& tape, std::span<const Var> results, Accept accep
     if (!accept(address(node.op), std::bit_cast<Word>(node.operands) ^ literal)) return false;
     if (node.is_small()) continue;
     const Detail& detail = *node.detail;
-    const auto attributes = std::bit_cast<std::array<Word, 3>>(detail.attributes);
+    const auto& [a, b, c, d] = detail.settings.words;
     const Shape& shape = detail.value.shape;
     const auto sizes = std::bit_cast<std::array<Word, 2>>(shape.aligned());
-    if (node.op->kind !=
-            Kind::elementwise &&  // whose shape and number of inputs follow from the rest
-        !accept(sizes[0], sizes[1], shape.rank() << 32 | detail.inputs.size(), attributes[0],
-                attributes[1], attributes[2])) {
+    // An op on single numbers has no settings, and its shape follows from its inputs'.
+    if (!node.op->kernels.scalars_f64 &&
+        !accept(sizes[0], sizes[1], shape.rank() << 32 | detail.inputs.size(), a, b, c, d)) {
       return false;
     }
     for (const std::uint32_t input : detail.inputs) {

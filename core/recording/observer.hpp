@@ -1,9 +1,8 @@
 #pragma once
 
-#include <string>
-#include <unordered_map>
+#include <string_view>
 
-#include <tapegrad/core/tape.hpp>
+#include <tapegrad/core/recording/node.hpp>
 
 namespace tapegrad {
 
@@ -15,46 +14,32 @@ class Observer {
   Observer(const Observer&) = delete;
   virtual ~Observer();
 
-  static void announce(Var node, Site site);
-  static void announce(Var node, std::string_view name);
+  // Both return the node.
+  static Handle announce(Handle node, Site site) {
+    for (Observer* each = innermost_; each; each = each->outer_) each->recorded(node, site);
+    return node;
+  }
+  static Handle announce(Handle node, std::string_view name) {
+    for (Observer* each = innermost_; each; each = each->outer_) each->named(node, name);
+    return node;
+  }
   static bool any() { return innermost_ != nullptr; }
   // Observers that need values make compiled functions and training loops run eagerly.
-  static bool any_needs_values();
+  static bool any_needs_values() {
+    const Observer* each = innermost_;
+    while (each && !each->needs_values()) each = each->outer_;
+    return each != nullptr;
+  }
 
  protected:
-  virtual void recorded(Var node, Site site) = 0;
-  virtual void named(Var /*node*/, std::string_view /*name*/) {}
+  virtual void recorded(Handle node, Site site) = 0;
+  virtual void named(Handle /*node*/, std::string_view /*name*/) {}
   virtual bool needs_values() const { return false; }
 
  private:
-  static inline constinit thread_local Observer* innermost_ = nullptr;
+  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Observer* innermost_ =
+      nullptr;
   Observer* outer_;
-};
-
-// Remembers where each node came from.
-class Provenance : public Observer {
- public:
-  struct Origin {
-    Site site{};
-    std::string name{};  // from Var::named, if any
-    Var rule_of{};       // for a node of a backward pass: the node whose rule recorded it
-  };
-  const Origin& of(Var node) const;
-
- protected:
-  void recorded(Var node, Site site) override;
-  void named(Var node, std::string_view name) override;
-
- private:
-  std::unordered_map<std::uint32_t, std::vector<Origin>> by_tape_;
-  Origin& slot(Var node);
-};
-
-// While it lives, the first op that turns finite numbers into infinity, or numbers into NaN, throws
-// a tg::RunError with its inputs and source line, in the forward or the backward pass.
-class DetectAnomaly : public Provenance {
-  void recorded(Var node, Site site) override;
-  bool needs_values() const override { return true; }
 };
 
 }  // namespace tapegrad

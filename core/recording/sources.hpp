@@ -1,28 +1,23 @@
 // What a tape has read from outside itself.
 #pragma once
 
-#include <limits>
 #include <queue>
 #include <unordered_map>
 
-#include <tapegrad/core/var.hpp>
+#include <tapegrad/core/recording/node.hpp>
+#include <tapegrad/core/recording/stored.hpp>
 
 namespace tapegrad {
 
-struct Node;
-struct ParameterState;
-
 class Sources {
  public:
-  static constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
-
   // One value of one parameter. A parameter that changes while the tape lives is read again.
   struct Read {
     std::shared_ptr<ParameterState> parameter;
     std::uint64_t version;
-    std::uint32_t node;
-    std::uint32_t earlier = none;   // the previous read of the same parameter
-    std::uint32_t assigned = none;  // shapes only: the node that is to replace the value
+    Index node;
+    Index earlier = no_index;   // the previous read of the same parameter
+    Index assigned = no_index;  // shapes only: the node that is to replace the value
   };
 
   std::vector<Read> reads;
@@ -31,33 +26,34 @@ class Sources {
 
   // Null if the parameter has not been read.
   Read* latest(const ParameterState* parameter) {
-    const std::uint32_t found = slot(parameter);
-    return found == none ? nullptr : &reads[found];
+    const Index found = slot(parameter);
+    return found == no_index ? nullptr : &reads[found];
   }
-  Read& add(const std::shared_ptr<ParameterState>& parameter, std::uint64_t version,
-            std::uint32_t node);
+  Read& add(const std::shared_ptr<ParameterState>& parameter, Index node);
+  // Notes that the stored value is read behind the back of this tape, which has shapes only.
+  void peek(const ParameterState& parameter);
 
-  // The latest value of the parameter that node y was computed from, or none.
-  std::uint32_t seen_by(std::uint32_t y, const ParameterState* parameter, const Node* nodes);
+  // The latest value of the parameter that node y was computed from; no_index if there is none.
+  Index seen_by(Index y, const ParameterState* parameter, const Node* nodes);
 
   bool empty() const { return reads.empty() && tensors.empty() && peeked.empty(); }
   void clear();
 
  private:
   // A hash table of positions in `reads`. std::unordered_map would allocate in every step.
-  std::uint32_t& slot(const ParameterState* parameter) {
+  Index& slot(const ParameterState* parameter) {
     for (std::size_t i = std::hash<const void*>{}(parameter) * 0x9e3779b97f4a7c15 >> 32;; ++i) {
-      std::uint32_t& entry = table_[i & (table_.size() - 1)];
-      if (entry == none || reads[entry].parameter.get() == parameter) return entry;
+      Index& entry = table_[i & (table_.size() - 1)];
+      if (entry == no_index || reads[entry].parameter.get() == parameter) return entry;
     }
   }
-  std::vector<std::uint32_t> table_ = std::vector<std::uint32_t>(64, none);
+  std::vector<Index> table_ = std::vector<Index>(64, no_index);
 
   // A walk back from y, latest node first, that goes only as far as it is asked to.
   struct Walk {
-    std::uint32_t y;
-    std::priority_queue<std::uint32_t> waiting{};
-    std::unordered_map<const ParameterState*, std::uint32_t> seen{};
+    Index y;
+    std::priority_queue<Index> waiting{};
+    std::unordered_map<const ParameterState*, Index> seen{};
   };
   std::optional<Walk> walk_;
 };

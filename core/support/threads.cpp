@@ -11,8 +11,10 @@
 #include <mutex>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include <hwy/cache_control.h>
+#include <unistd.h>
 
 #include <tapegrad/core/support/threads.hpp>
 
@@ -63,20 +65,30 @@ class Pool {
     return true;
   }
 
+  // Ends the workers for good, before the code that they run is unloaded. A forked child has none.
+  void dismiss() {
+    if (getpid() != process_ || busy_.exchange(true)) return;
+    dismissed_ = true;
+    round_.fetch_add(1);
+    round_.notify_all();
+    for (std::thread& worker : std::exchange(workers_, {})) worker.join();
+  }
+
  private:
   static constexpr std::uint32_t open = 1U << 31;
 
   void hire(std::size_t threads) noexcept {
     try {
-      for (; hired_ < threads; ++hired_) std::thread([this, id = hired_] { serve(id); }).detach();
+      for (; hired_ < threads; ++hired_) workers_.emplace_back(&Pool::serve, this, hired_);
     } catch (const std::exception&) {
       hired_ = max_threads;  // the system has no more; those that we have do all the work
     }
   }
 
-  [[noreturn]] void serve(std::size_t id) {
+  void serve(std::size_t id) {
     for (std::uint32_t seen = 0;;) {
       seen = await(round_, [&](std::uint32_t round) { return round != seen; });
+      if (dismissed_) return;
       std::uint32_t gate = gate_.load();
       while (gate >= open && !gate_.compare_exchange_weak(gate, gate + 1)) {
       }
@@ -110,6 +122,9 @@ class Pool {
   std::size_t threads_ = 0;
   alignas(64) std::atomic<bool> busy_ = false;
   std::size_t hired_ = 1;
+  std::vector<std::thread> workers_;
+  std::atomic<bool> dismissed_ = false;
+  const pid_t process_ = getpid();
   alignas(64) std::atomic<std::size_t> failed_task_ = SIZE_MAX;
   std::mutex error_mutex_;
   std::exception_ptr error_;
@@ -128,7 +143,10 @@ std::size_t get_num_threads() {
 
 void parallel_for(std::size_t count, FunctionRef<void(std::size_t)> task) {
   if (const std::size_t threads = count < 2 ? 1 : std::min(count, get_num_threads()); threads > 1) {
-    static Pool& pool = *new Pool;  // never destroyed: its workers run until the process ends
+    static Pool& pool = *new Pool;  // never destroyed, as other threads may call on it to the end
+    static const struct AtUnload {
+      ~AtUnload() { pool.dismiss(); }
+    } at_unload;
     if (pool.try_run(count, threads, task)) return;
   }
   for (std::size_t i = 0; i < count; ++i) task(i);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 
 #include <tapegrad/core/tensor/tensor.hpp>
 
@@ -37,6 +38,23 @@ class Random {
   }
 
   std::uint64_t state_;
+};
+
+// A layer or generator that is given no seed takes the next of its thread's: 0, 1, 2, ... So no two
+// are alike, and each run of a program is the same.
+using Seed = std::optional<std::uint64_t>;
+class FreshSeeds {
+ public:
+  // While it lives, the count goes on from `first` instead.
+  explicit FreshSeeds(std::uint64_t first) : outer_(std::exchange(next_, first)) {}
+  FreshSeeds(const FreshSeeds&) = delete;
+  ~FreshSeeds() { next_ = outer_; }
+
+  static std::uint64_t unless(Seed given) { return given ? *given : next_++; }
+
+ private:
+  static inline constinit thread_local std::uint64_t next_ = 0;
+  std::uint64_t outer_;
 };
 
 }  // namespace tapegrad

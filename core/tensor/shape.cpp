@@ -25,6 +25,14 @@ Shape Shape::with(std::size_t axis, std::size_t size) const {
   return result;
 }
 
+Shape Shape::without(std::size_t axis) const {
+  Shape result;
+  for (std::size_t i = 0; i < rank_; ++i) {
+    if (i != axis) result.push_back((*this)[i]);
+  }
+  return result;
+}
+
 std::optional<Shape> broadcast_shapes(const Shape& a, const Shape& b) {
   Shape result;
   const std::size_t rank = std::max(a.rank(), b.rank());

@@ -51,8 +51,9 @@ class Shape {
     sizes_ = {sizes_[1], sizes_[2], sizes_[3], static_cast<std::uint32_t>(size)};
     ++rank_;
   }
-  // The same shape with one axis resized.
+  // The same shape with one axis resized, or dropped.
   Shape with(std::size_t axis, std::size_t size) const;
+  Shape without(std::size_t axis) const;
 
   // Whether broadcasting can turn this shape into `other`.
   bool stretches_to(const Shape& other) const {

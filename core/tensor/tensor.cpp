@@ -48,8 +48,26 @@ double Tensor::operator[](std::size_t index) const {
   return element(index);
 }
 
+double Tensor::element_at(std::initializer_list<std::int64_t> index) const {
+  if (index.size() != shape_.rank())
+    fail("Tensor: {} indices do not fit shape {}", index.size(), shape_);
+  std::size_t position = 0, axis = 0;
+  for (const std::int64_t i : index) {
+    if (static_cast<std::size_t>(i) >= shape_[axis])
+      fail("Tensor: index {} is outside axis {} of shape {}", i, axis, shape_);
+    position = position * shape_[axis++] + static_cast<std::size_t>(i);
+  }
+  return element(position);
+}
+
 void Tensor::require(Dtype dtype) const {
   if (dtype != dtype_) fail("Tensor: it holds {}, not {}; convert it with to()", dtype_, dtype);
+}
+
+bool Tensor::is_shared() const {
+  if (memory_.use_count() > 1) return true;
+  // Reading the count does not wait for what another thread did before it let go; changing it does.
+  return std::shared_ptr(memory_).use_count() > 2;
 }
 
 void* Tensor::mutable_data() {

@@ -45,6 +45,10 @@ class Tensor {
 
   double item() const { return shape_.rank() == 0 ? element(0) : only_element(); }
   double operator[](std::size_t index) const;  // counted over all axes
+  // One index for each axis: t(i, j).
+  double operator()(std::integral auto... index) const {
+    return element_at({static_cast<std::int64_t>(index)...});
+  }
   std::vector<double> to_vector() const;
 
   Tensor to(Dtype dtype) const;
@@ -66,7 +70,7 @@ class Tensor {
   }
   const void* data() const { return memory_ ? static_cast<const void*>(memory_.get()) : &single_; }
   void* mutable_data();
-  bool is_shared() const { return memory_.use_count() > 1; }
+  bool is_shared() const;
 
   friend bool operator==(const Tensor& a, const Tensor& b);
 
@@ -75,6 +79,7 @@ class Tensor {
     if (dtype_ == f32) return static_cast<const float*>(data())[index];
     return static_cast<const double*>(data())[index];
   }
+  double element_at(std::initializer_list<std::int64_t> index) const;
   double only_element() const;
   void require(Dtype dtype) const;
 

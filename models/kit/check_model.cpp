@@ -3,65 +3,79 @@
 #include <tapegrad/models/kit/check_model.hpp>
 
 namespace tapegrad {
-
 namespace {
 
-CheckReport check_at_current_weights(const Model& model, const Examples& examples) {
-  Rows rows(std::min<std::size_t>(examples.rows(), 4));
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    rows[i] = static_cast<std::uint32_t>(i * examples.rows() / rows.size());
-  std::vector<Examples> each_row;
-  for (const std::uint32_t row : rows) each_row.push_back(model.prepare(examples.take({row})));
+// Hand formulas are for one row, so they are compared on the sum of the rows' own losses.
+std::optional<CheckReport> check_by_hand(const Model& model, const Examples& batch) {
+  if (!model.file().by_hand || model.recipe().dropout > 0) return {};
   const std::vector<Parameter> parameters = model.network().parameters();
-
-  CheckOptions options;
-  for (const Examples& row : each_row) {
-    if (!model.file().by_hand || model.recipe().dropout > 0) break;
-    ModelFile::HandCase hand{model.recipe(), {}, row.x.to_vector(), row.y.to_vector()};
-    for (const Parameter& parameter : parameters)
-      hand.parameters.push_back(parameter.value().to_vector());
+  ModelFile::HandCase hand{model.recipe(), {}, {}, {}};
+  CheckOptions options{.order = 1};
+  for (const Parameter& parameter : parameters) {
+    hand.parameters.push_back(parameter.value().to_vector());
+    options.by_hand.push_back(Tensor::zeros(parameter.shape()));
+  }
+  std::vector<Examples> rows;
+  for (const std::uint32_t index : all_rows(batch.rows())) {
+    const Examples& row = rows.emplace_back(batch.take({index}));
+    hand.x = row.x.to_vector(), hand.target = row.y.to_vector();
     const std::vector<std::vector<double>> gradients = model.file().by_hand(hand);
-    if (gradients.empty()) break;
-    if (gradients.size() != parameters.size()) {
+    if (gradients.empty()) return {};
+    if (gradients.size() != parameters.size())
       fail("the hand formulas give {} gradients for {} parameters", gradients.size(),
            parameters.size());
-    }
-    options.by_hand.resize(parameters.size());
-    for (std::size_t i = 0; i < parameters.size(); ++i) {
-      Tensor sum(parameters[i].shape(), gradients[i]);
-      for (std::size_t j = 0; &row != each_row.data() && j < sum.size(); ++j)
-        sum.mutable_values<double>()[j] += options.by_hand[i][j];
-      options.by_hand[i] = sum;
-    }
+    const Tape tape;
+    for (std::size_t i = 0; i < parameters.size(); ++i)
+      options.by_hand[i] =
+          (Var(options.by_hand[i]) + Tensor(parameters[i].shape(), gradients[i])).value();
   }
   const auto loss = [&] {
     Var total;
-    for (const Examples& row : each_row) total = total + model.loss(row.x, row.y);
+    for (const Examples& row : rows) total = total + model.loss(row.x, row.y);
     return total;
   };
   return check_gradients(loss, parameters, options);
 }
 
+CheckReport check_at_current_weights(const Model& model, const Examples& batch) {
+  CheckReport report =
+      check_gradients([&] { return model.loss(batch.x, batch.y); }, model.network().parameters());
+  const std::optional<CheckReport> hand =
+      report.passed ? check_by_hand(model, batch) : std::nullopt;
+  if (hand && !hand->passed) return *hand;
+  for (std::size_t i = 0; hand && i < report.inputs.size(); ++i)
+    report.inputs[i].error_vs_hand = hand->inputs[i].error_vs_hand;
+  return report;
+}
+
 }  // namespace
 
 CheckReport check_model(const Model& model, const Examples& examples) {
-  CheckReport report = check_at_current_weights(model, examples);
-  if (!report.passed) return report;
+  Rows rows(std::min<std::size_t>(examples.rows(), 8));
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    rows[i] = static_cast<std::uint32_t>(i * examples.rows() / rows.size());
+  const Examples batch = model.prepare(examples.take(rows));
+  CheckReport report = check_at_current_weights(model, batch);
 
-  // Positive weights on positive inputs would never try an activation's negative side.
-  struct Restore {
-    const Module& network;
-    StateDict weights = network.state_dict();
-    ~Restore() { network.load_state_dict(weights); }
-  } const restore{model.network()};
+  // Positive weights on positive inputs would never try an activation's negative side. So they get
+  // random signs, and then the opposite ones.
+  const Undo undo;
   Random random(0);
-  for (const Parameter& parameter : model.network().parameters()) {
-    Tensor value = parameter.value().to(f64);
-    for (double& weight : value.mutable_values<double>()) weight *= random.below(2) == 0 ? 1 : -1;
-    parameter.set(value);
+  for (int round = 0; round < 2 && report.passed; ++round) {
+    for (const Parameter& parameter : model.network().parameters()) {
+      Tensor value = parameter.value().to(f64);
+      for (double& weight : value.mutable_values<double>())
+        weight *= round == 0 && random.below(2) ? 1 : -1;
+      parameter.set(value);
+    }
+    try {
+      report.merge(check_at_current_weights(model, batch));
+    } catch (
+        const RunError&) {  // NOLINT(bugprone-empty-catch): the loss is NaN, so it needs its signs
+    }
   }
-  const CheckReport with_mixed_signs = check_at_current_weights(model, examples);
-  return with_mixed_signs.culprit ? with_mixed_signs : report;  // some models need their signs
+  report.passed = report.passed && report.is_tested();
+  return report;
 }
 
 }  // namespace tapegrad

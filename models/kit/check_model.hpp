@@ -5,9 +5,9 @@
 
 namespace tapegrad {
 
-// Checks the gradient of a model's loss on a few rows spread over the examples, against differences
-// and any hand formulas: at its weights, and again with random signs on them. The scalers must be
-// fitted.
+// Checks the gradient of a model's loss on a batch of rows spread over the examples, against
+// differences and any hand formulas: at its weights, and again with mixed signs on them. It fails
+// if nothing could be tested. The scalers must be fitted.
 CheckReport check_model(const Model& model, const Examples& examples);
 
 }  // namespace tapegrad

@@ -6,7 +6,7 @@ namespace tapegrad {
 namespace {
 
 // Streams of the recipe's seed. The network draws its weights from the seed itself.
-enum Stream : std::uint64_t { shuffling = 1, holding_out };
+enum Stream : std::uint64_t { shuffling = 1, holding_out, unseeded_layers };
 
 void require_modest_size(const Design::Blueprint& blueprint) {
   constexpr std::size_t most_weights = 100'000'000, most_layers = 1000;
@@ -47,10 +47,13 @@ Estimator::Estimator(Design design, Recipe recipe, Problem problem)
     design_.loss = classifies() && design_.coding == Coding::index ? cross_entropy : mse;
   const Design::Blueprint blueprint{problem.inputs, output_count(), recipe_};
   require_modest_size(blueprint);
+  const FreshSeeds seeds(Random(recipe_.seed, unseeded_layers).next());
   network_ = design_.network(blueprint);
+  predicts_unchecked_ =
+      design_.replay_unchecked || (network_->is_built_in() && (probabilities_ || !design_.output));
   optimizer_ = make_optimizer(recipe_, network_->parameters());
-  if (recipe_.dropout > 0 &&
-      network_->state_dict(Module::Saved::everything).size() == network_->state_dict().size()) {
+  if (recipe_.dropout > 0 && network_->with_role(Module::Role::random_stream).empty() &&
+      network_->with_role(Module::Role::state).empty()) {
     fail("dropout is {}, but this network has no Dropout layer to use it", recipe_.dropout);
   }
 
@@ -64,9 +67,10 @@ Estimator::Estimator(Design design, Recipe recipe, Problem problem)
 void Estimator::fit_scalers(const Examples& examples) {
   require_suitable(examples);
   inputs_ = Scaler::fit(examples.x, recipe_.scaling);
+  const bool keeps_units = design_.output || recipe_.scaling == Scaling::none;
   if (!classifies())
-    targets_ = Scaler::fit(examples.y,
-                           recipe_.scaling == Scaling::none ? Scaling::none : Scaling::standard);
+    targets_ = Scaler::fit(examples.y, design_.target_scaling.value_or(
+                                           keeps_units ? Scaling::none : Scaling::standard));
 }
 
 void Estimator::require_suitable(const Examples& examples) const {
@@ -111,7 +115,8 @@ FitOptions Estimator::fit_options() const {
                      .batch = recipe_.batch,
                      .order = recipe_.order,
                      .seed = Random(recipe_.seed, shuffling).next(),
-                     .lambda = recipe_.lambda};
+                     .lambda = recipe_.lambda,
+                     .replay_unchecked = design_.replay_unchecked};
   if (recipe_.lr_half > 0) options.schedule = inverse_square_decay(recipe_.lr_half);
   if (recipe_.l1 > 0) options.penalties.push_back(l1(recipe_.l1));
   if (recipe_.l2 > 0) options.penalties.push_back(l2(recipe_.l2));
@@ -132,7 +137,7 @@ void Estimator::fit(const Examples& examples, const Callback& on_epoch) {
   if (history_.epochs() == 0) fit_scalers(training);
   training = prepare(training);
   if (options.validation) options.validation = prepare(*options.validation);
-  history_ = tapegrad::fit(*network_, *optimizer_, design_.loss, training, options, history_);
+  detail::continue_fit(*network_, *optimizer_, design_.loss, training, options, history_);
 }
 
 void Estimator::outputs(std::span<const double> x, std::span<double> result) const {
@@ -150,25 +155,16 @@ void Estimator::outputs(std::span<const double> x, std::span<double> result) con
       for (std::size_t j = 0; j < inputs; ++j)
         scaled[row + j] = static_cast<T>(inputs_.apply(x[row + j], j));
     }
-    // The network is the estimator's own and cannot change, so its plan needs no checking.
-    const std::array arguments{Argument{&space.scaled}};
-    Plan* plan = space.plans.latest(arguments);
-    if (!plan) {
-      const Module::Evaluating evaluating;
-      plan = &space.plans.record(
-          recipe_.dtype, arguments, [&](std::span<const Var> in, std::vector<Var>& out) {
-            const Shape shape = out.emplace_back(forward(in[0])).shape();
-            if (shape != Shape{rows, width})
-              fail("the network gave shape {}, not [{}, {}]", shape, rows, width);
-          });
-    }
-    plan->run();
-    const View& y = plan->result_view(0);
-    for (std::size_t i = 0; i < rows; ++i) {
-      for (std::size_t j = 0; j < width; ++j) {
-        const double value = y.as<T>()[i * y.stride + j];
-        result[i * width + j] = classifies() ? value : targets_.invert(value, j);
-      }
+    const Module::Evaluating evaluating;
+    const auto body = [&](std::span<const Var> in, std::vector<Var>& out) {
+      const Shape shape = out.emplace_back(forward(in[0])).shape();
+      if (shape != Shape{rows, width})
+        fail("the network gave shape {}, not [{}, {}]", shape, rows, width);
+    };
+    space.replay.run(recipe_.dtype, std::array{Argument{&space.scaled}}, body, predicts_unchecked_);
+    space.replay.copy_result(0, result.data());
+    for (std::size_t row = 0; !classifies() && row < result.size(); row += width) {
+      for (std::size_t j = 0; j < width; ++j) result[row + j] = targets_.invert(result[row + j], j);
     }
   };
   workspaces_.use(

@@ -28,6 +28,10 @@ struct Design {
   Loss loss{};
   Coding coding = Coding::index;
   std::function<Var(Arg)> output{};  // applied to the network's result when predicting
+  // Of regression targets. By default standard; or none if there is an `output`, or the inputs have
+  // none.
+  std::optional<Scaling> target_scaling{};
+  bool replay_unchecked = false;  // as in FitOptions, and for predicting too
 };
 
 // For Design::network: a Module whose constructor takes the blueprint.
@@ -82,7 +86,7 @@ class Estimator {
 
  private:
   struct Workspace {
-    PlanCache plans;
+    Replay replay;
     Tensor scaled;
   };
   bool classifies() const { return problem_.task == Task::classify; }
@@ -93,7 +97,7 @@ class Estimator {
   Design design_;
   Recipe recipe_;
   Problem problem_;
-  bool probabilities_ = false;
+  bool probabilities_ = false, predicts_unchecked_ = false;
   std::unique_ptr<Module> network_;
   std::unique_ptr<Optimizer> optimizer_;
   Scaler inputs_, targets_;

@@ -76,11 +76,15 @@ void Estimator::load_state_dict(const StateDict& tensors) {
   history.best_epoch = static_cast<std::size_t>(progress[1]);
   history.initial_loss = progress[2];
 
-  const std::vector<Parameter>&state = optimizer_->state(), &weights = optimizer_->parameters();
+  const std::vector<Parameter>&state = optimizer_->state(),
+        weights = detail::weights_and_state(*network_, *optimizer_);
   std::vector<Tensor> moments;
   for (std::size_t i = 0; i < state.size(); ++i)
     moments.push_back(take(numbered("optimizer", i), state[i].shape()));
   for (std::size_t i = 0; history.best_epoch > 0 && i < weights.size(); ++i) {
+    // A file from 0.1.0 has the network's state once, as of the last epoch.
+    if (i >= optimizer_->parameters().size() && !tensors.contains(numbered("last_weights", i)))
+      break;
     history.last_weights.push_back(take(numbered("last_weights", i), weights[i].shape()));
   }
   StateDict own;

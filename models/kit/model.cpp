@@ -82,4 +82,23 @@ Model train(const std::string& name, const Dataset& dataset, const Overrides& ov
   return model;
 }
 
+CvResult cross_validate(const std::string& name, const Dataset& dataset, const Overrides& overrides,
+                        const CvOptions& options) {
+  const ModelFile& file = model_file(name);
+  return cross_validate(file.design, file.recipe_for(dataset, overrides),
+                        problem_of(dataset.schema), {dataset.x, dataset.y}, options);
+}
+
+TuneResult tune(const std::string& name, const Dataset& dataset, const Overrides& overrides,
+                const CvOptions& options) {
+  const ModelFile& file = model_file(name);
+  const Recipe recipe = file.recipe_for(dataset, overrides);
+  Grid grid = Grid::around(recipe);
+  if (overrides.contains("hidden")) grid.hidden = {recipe.hidden};
+  if (overrides.contains("lambda")) grid.lambda = {recipe.lambda};
+  if (overrides.contains("lr")) grid.lr = {recipe.lr};
+  return tune(file.design, recipe, problem_of(dataset.schema), {dataset.x, dataset.y}, grid,
+              options);
+}
+
 }  // namespace tapegrad

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tapegrad/models/kit/model_file.hpp>
+#include <tapegrad/models/kit/tune.hpp>
 
 namespace tapegrad {
 
@@ -30,5 +31,11 @@ class Model : public Estimator {
 
 // A model of that name, trained with its default recipe and the overrides.
 Model train(const std::string& name, const Dataset& dataset, const Overrides& overrides = {});
+// How well it does on rows that it has not seen.
+CvResult cross_validate(const std::string& name, const Dataset& dataset,
+                        const Overrides& overrides = {}, const CvOptions& options = {});
+// The best hidden sizes, lambda and rate near its defaults. One that is overridden is not varied.
+TuneResult tune(const std::string& name, const Dataset& dataset, const Overrides& overrides = {},
+                const CvOptions& options = {});
 
 }  // namespace tapegrad

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include <fmt/ranges.h>
@@ -8,19 +9,15 @@
 namespace tapegrad {
 namespace {
 
+// clang-format off
+constexpr std::pair<const char*, Var (*)(Arg)> built_in[] = {
+    {"elu", elu}, {"gelu", gelu}, {"gelu_tanh", gelu_tanh}, {"identity", identity},
+    {"leaky_relu", leaky_relu}, {"logistic", sigmoid}, {"relu", relu}, {"sigmoid", sigmoid},
+    {"silu", silu}, {"sin", sin}, {"softplus", softplus}, {"tanh", tanh}};
+// clang-format on
+
 std::map<std::string, Activation>& known() {
-  static std::map<std::string, Activation> activations{{"elu", elu},
-                                                       {"gelu", gelu},
-                                                       {"gelu_tanh", gelu_tanh},
-                                                       {"identity", identity},
-                                                       {"leaky_relu", leaky_relu},
-                                                       {"logistic", sigmoid},
-                                                       {"relu", relu},
-                                                       {"sigmoid", sigmoid},
-                                                       {"silu", silu},
-                                                       {"sin", sin},
-                                                       {"softplus", softplus},
-                                                       {"tanh", tanh}};
+  static std::map<std::string, Activation> activations(std::begin(built_in), std::end(built_in));
   return activations;
 }
 
@@ -28,6 +25,12 @@ std::map<std::string, Activation>& known() {
 
 NamedActivation::NamedActivation(const std::string& name, Activation function) {
   known()[name] = std::move(function);
+}
+
+bool is_built_in(const Activation& activation) {
+  const auto* function = activation.target<Var (*)(Arg)>();
+  return function &&
+         std::ranges::any_of(built_in, [&](auto entry) { return entry.second == *function; });
 }
 
 std::vector<std::string> activation_names() {

@@ -8,8 +8,8 @@ namespace tapegrad {
 namespace {
 
 Parameter draw(const char* letter, const Shape& shape, std::size_t inputs,
-               const LinearOptions& options) {
-  Random random(options.seed, shape.rank());
+               const LinearOptions& options, std::uint64_t seed) {
+  Random random(seed, shape.rank());
   const double bound = 1 / std::sqrt(static_cast<double>(std::max<std::size_t>(inputs, 1)));
   const Init init = options.init ? options.init : uniform_init(-bound, bound);
   return Parameter(init(shape, inputs, random).to(options.dtype), letter + options.label);
@@ -23,10 +23,11 @@ Init uniform_init(double low, double high) {
   };
 }
 
-Linear::Linear(std::size_t inputs, std::size_t outputs, const LinearOptions& options)
-    : weight_(register_parameter("weight", draw("W", {inputs, outputs}, inputs, options),
-                                 Role::transposed_weight)) {
-  if (options.bias) bias_ = register_parameter("bias", draw("b", {outputs}, inputs, options));
+Linear::Linear(std::size_t inputs, std::size_t outputs, const LinearOptions& options) {
+  const std::uint64_t seed = FreshSeeds::unless(options.seed);
+  weight_ = register_parameter("weight", draw("W", {inputs, outputs}, inputs, options, seed),
+                               Role::transposed_weight);
+  if (options.bias) bias_ = register_parameter("bias", draw("b", {outputs}, inputs, options, seed));
 }
 
 const Parameter& Linear::bias() const {

@@ -11,7 +11,7 @@ Init uniform_init(double low, double high);
 
 struct LinearOptions {
   Dtype dtype = f64;
-  std::uint64_t seed = 0;
+  Seed seed{};
   bool bias = true;
   Init init{};          // by default PyTorch's: uniform within 1 / sqrt(inputs) of zero
   std::string label{};  // formulas call the parameters W<label> and b<label>
@@ -24,6 +24,7 @@ class Linear : public Module {
 
   const Parameter& weight() const { return weight_; }
   const Parameter& bias() const;
+  bool is_built_in() const override { return typeid(*this) == typeid(Linear); }
 
  private:
   Var forward(Arg x) const override;

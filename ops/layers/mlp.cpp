@@ -9,7 +9,7 @@ Mlp::Mlp(const std::vector<std::size_t>& sizes, Activation activation, const Mlp
   if (sizes.size() < 2 || std::ranges::count(sizes, 0U) > 0) {
     fail("Mlp: give at least two sizes, for the inputs and the outputs, each 1 or more");
   }
-  Random seeds(options.seed);
+  Random seeds(FreshSeeds::unless(options.seed));
   for (std::size_t i = 0; i + 1 < sizes.size(); ++i) {
     const std::string label = std::to_string(i + 1), suffix = sizes.size() > 3 ? label : "";
     const LinearOptions linear{

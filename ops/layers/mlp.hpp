@@ -8,7 +8,7 @@ namespace tapegrad {
 
 struct MlpOptions {
   Dtype dtype = f64;
-  std::uint64_t seed = 0;
+  Seed seed{};
   Init init{};
   double dropout = 0;  // after each activation
 };
@@ -21,6 +21,9 @@ class Mlp : public Module {
 
   std::size_t depth() const { return layers_.size(); }
   const Linear& layer(std::size_t index) const;
+  bool is_built_in() const override {
+    return typeid(*this) == typeid(Mlp) && tapegrad::is_built_in(activation_);
+  }
 
  private:
   Var forward(Arg x) const override;

@@ -1,4 +1,5 @@
-#include <tapegrad/core/recording/observer.hpp>
+#include <algorithm>
+
 #include <tapegrad/ops/layers/module.hpp>
 
 namespace tapegrad {
@@ -6,8 +7,10 @@ namespace tapegrad {
 Parameter Module::register_parameter(const std::string& name, const Parameter& parameter,
                                      Role role) {
   if (!names_.insert(name).second) fail("Module: the name '{}' is registered twice", name);
-  if (role != Role::state && distinct_.insert(parameter.id()).second)
-    parameters_.push_back(parameter);
+  if (distinct_.insert(parameter.id()).second) {
+    parameter.state_->path = name;
+    if (role < Role::state) parameters_.push_back(parameter);
+  }
   entries_.push_back({name, parameter, role});
   return parameter;
 }
@@ -16,6 +19,14 @@ void Module::adopt(const std::string& name, const std::shared_ptr<Module>& child
   for (const Entry& entry : child->entries_)
     register_parameter(name + "." + entry.name, entry.parameter, entry.role);
   children_.push_back(child);
+}
+
+std::vector<Parameter> Module::with_role(Role role) const {
+  std::vector<Parameter> found;
+  for (const Entry& entry : entries_) {
+    if (entry.role == role) found.push_back(entry.parameter);
+  }
+  return found;
 }
 
 void Module::freeze(bool frozen) const {
@@ -33,18 +44,16 @@ Tensor Module::predict(const Tensor& x) const {
   const auto body = [&](std::span<const Var> in, std::vector<Var>& out) {
     out.push_back(forward(in[0]));
   };
-  if (Observer::any_needs_values()) return PlanCache::run_eagerly(x.dtype(), arguments, body)[0];
-  return plans_.use([&](PlanCache& plans) {
-    Plan& plan = plans.record(x.dtype(), arguments, body);
-    plan.run();
-    return plan.result(0);
+  return replays_.use([&](Replay& replay) {
+    replay.run(x.dtype(), arguments, body);
+    return replay.result(0);
   });
 }
 
 StateDict Module::state_dict(Saved what) const {
   StateDict tensors;
   for (const auto& [name, parameter, role] : entries_) {
-    if (role == Role::state && what == Saved::weights) continue;
+    if (role == Role::random_stream && what == Saved::weights) continue;
     tensors[name] =
         role == Role::transposed_weight ? parameter.value().transpose() : parameter.value();
   }
@@ -52,7 +61,15 @@ StateDict Module::state_dict(Saved what) const {
 }
 
 void Module::load_state_dict(const StateDict& tensors, Saved what) const {
-  const StateDict expected = state_dict(what);
+  StateDict expected = state_dict(what);
+  const auto is_given_state = [&](const Entry& e) {
+    return e.role == Role::state && tensors.contains(e.name);
+  };
+  if (what == Saved::weights && std::ranges::none_of(entries_, is_given_state)) {
+    for (const Entry& entry : entries_) {
+      if (entry.role == Role::state) expected.erase(entry.name);
+    }
+  }
   std::string faults;
   for (const auto& [name, tensor] : expected) {
     const auto given = tensors.find(name);

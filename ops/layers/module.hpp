@@ -35,18 +35,31 @@ class Module {
   };
 
   // Names and layouts are PyTorch's. Loading changes nothing unless every tensor fits; otherwise
-  // the error lists the missing, extra and misshapen ones.
-  enum class Saved { weights, everything };  // everything adds the state of random streams
+  // the error lists the missing, extra and misshapen ones. Weights alone, with no state, will do.
+  enum class Saved {
+    weights,
+    everything
+  };  // the first has any state; the second random streams too
   StateDict state_dict(Saved what = Saved::weights) const;
   void load_state_dict(const StateDict& tensors, Saved what = Saved::weights) const;
 
- protected:
-  enum class Role { weight, transposed_weight, state };  // the second is saved transposed
+  enum class Role {
+    weight,             // trained and saved
+    transposed_weight,  // the same, but saved transposed
+    state,              // saved, but changed by forward and not by an optimiser: a running mean
+    random_stream,      // state that only Saved::everything includes, as PyTorch has none such
+  };
+  std::vector<Parameter> with_role(Role role) const;
 
+  // True if forward runs none of the user's code, and so records the same thing at every call.
+  virtual bool is_built_in() const { return false; }
+
+ protected:
   virtual Var forward(Arg x) const = 0;
 
-  Parameter register_parameter(const std::string& name, const Tensor& value) {
-    return register_parameter(name, Parameter(value, name));
+  Parameter register_parameter(const std::string& name, const Tensor& value,
+                               Role role = Role::weight) {
+    return register_parameter(name, Parameter(value, name), role);
   }
   Parameter register_parameter(const std::string& name, const Parameter& parameter,
                                Role role = Role::weight);
@@ -71,7 +84,7 @@ class Module {
   std::unordered_set<const void*> distinct_;
   std::vector<std::shared_ptr<Module>> children_;
   bool training_ = true;
-  PerThread<PlanCache> plans_;
+  PerThread<Replay> replays_;
 };
 
 }  // namespace tapegrad

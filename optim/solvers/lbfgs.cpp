@@ -1,36 +1,15 @@
 // Newton's step is -H^-1 g. L-BFGS estimates it from how the last few steps changed the gradient.
 #include <algorithm>
-#include <cmath>
 #include <deque>
 
 #include <tapegrad/core/sweep.hpp>
 #include <tapegrad/optim/solvers/lbfgs.hpp>
 #include <tapegrad/optim/solvers/line_search.hpp>
+#include <tapegrad/optim/solvers/survey.hpp>
 
 namespace tapegrad {
+namespace detail {
 namespace {
-
-using detail::dot;
-using detail::Vector;
-
-double length(const Vector& x) { return std::sqrt(dot(x, x)); }
-
-// x + scale * y.
-Vector plus(Vector x, double scale, const Vector& y) {
-  for (std::size_t i = 0; i < x.size(); ++i) x[i] += scale * y[i];
-  return x;
-}
-
-struct Point {
-  Vector x, gradient;
-  double loss;
-
-  // The loss comes after the gradient's elements.
-  Point(Vector at, Vector results)
-      : x(std::move(at)), gradient(std::move(results)), loss(gradient.back()) {
-    gradient.pop_back();
-  }
-};
 
 // A step s, and the change y that it made to the gradient.
 struct Change {
@@ -38,17 +17,23 @@ struct Change {
   double curvature = dot(s, y);
 };
 
-// The two-loop recursion, over changes from the newest to the oldest. With none, the direction is
-// downhill and of length 1.
-Vector direction_from(const std::deque<Change>& changes, Vector gradient) {
-  Vector alpha(changes.size()), q = std::move(gradient);
+// The two-loop recursion, over changes from the newest to the oldest. Its first guess at H^-1 is
+// diagonal: the scales, if they are known. With nothing known, the direction has length 1.
+Vector direction_from(const std::deque<Change>& changes, const Vector& scales, Vector q) {
+  const auto scaled = [&](Vector v) {
+    for (std::size_t i = 0; i < scales.size(); ++i) v[i] *= scales[i];
+    return v;
+  };
+  Vector alpha(changes.size());
   for (std::size_t i = 0; i < changes.size(); ++i) {
     alpha[i] = dot(changes[i].s, q) / changes[i].curvature;
     q = plus(std::move(q), -alpha[i], changes[i].y);
   }
-  const double scale =
-      changes.empty() ? 1 / length(q) : changes[0].curvature / dot(changes[0].y, changes[0].y);
-  for (double& element : q) element *= -scale;
+  const double factor = !changes.empty()
+                            ? changes[0].curvature / dot(changes[0].y, scaled(changes[0].y))
+                        : scales.empty() ? 1 / length(q)
+                                         : 1;
+  q = plus(Vector(q.size()), -factor, scaled(q));
   for (std::size_t i = changes.size(); i-- > 0;) {
     const double beta = dot(changes[i].y, q) / changes[i].curvature;
     q = plus(std::move(q), -alpha[i] - beta, changes[i].s);
@@ -56,81 +41,122 @@ Vector direction_from(const std::deque<Change>& changes, Vector gradient) {
   return q;
 }
 
+class Lbfgs {
+ public:
+  Lbfgs(const std::vector<Parameter>& parameters, const std::function<Var()>& loss,
+        const LbfgsOptions& options)
+      : unknowns_("lbfgs", parameters), loss_(loss), options_(options) {}
+
+  SolverResult run() {
+    std::optional<Stop> stop;
+    while (!stop) stop = iterate();
+    result_.stop = *stop;
+    result_.loss =
+        unknowns_.get() == here_.x ? here_.loss : at(unknowns_.get()).loss;  // in float32
+    return result_;
+  }
+
+ private:
+  Point at(Vector x) {
+    ++result_.evaluations;
+    Vector values = unknowns_.evaluate(replay_, x, [&] {
+      const Var value = loss_();
+      std::vector<Var> results = grad(value, unknowns_.parameters());
+      results.push_back(value);
+      return results;
+    });
+    const double loss = values.back();
+    values.pop_back();
+    return {std::move(x), std::move(values), loss};
+  }
+
+  std::optional<Point> search() {
+    const Vector direction = direction_from(changes_, scales_, here_.gradient);
+    const LinePoint start{0, here_.loss, dot(here_.gradient, direction)};
+    if (!(start.slope < 0)) return {};
+    std::optional<Point> trial;
+    double latest = 0;
+    const auto along = [&](double step) {
+      trial = at(plus(here_.x, step, direction));
+      return LinePoint{latest = step, trial->loss, dot(trial->gradient, direction)};
+    };
+    const double step = strong_wolfe(along, start, 1).step;
+    if (step == 0) return {};
+    if (step != latest) along(step);
+    return trial;
+  }
+
+  // Stops if nothing is left to gain, or if nothing has been gained since the last survey.
+  std::optional<Stop> take_stock(bool is_stuck) {
+    const Survey survey = survey_around(here_, [&](Vector x) { return at(std::move(x)); });
+    const bool is_short = length(here_.gradient) <= tolerance_;
+    const double size = std::max(std::abs(here_.loss), std::min(1.0, first_loss_ - here_.loss));
+    if (survey.gain <= size * std::max(is_short ? std::pow(options_.tolerance, 2) : 0, 1e-22))
+      return is_short ? Stop::small_gradient : Stop::rounding;
+    const bool has_gained =
+        survey.gain < surveyed_.gain / 2 || !is_level(survey.lowest.loss, surveyed_.loss);
+    if (is_stuck && !has_gained) return Stop::no_descent;
+    if (result_.iterations == options_.max_iterations) return Stop::max_iterations;
+    surveyed_ = {survey.gain, survey.lowest.loss};
+    scales_ = survey.scales;
+    if (is_short) survey_below_ = length(here_.gradient) / 10;
+    if (is_stuck) changes_.clear();
+    level_steps_ = 0;
+    if (survey.lowest.loss < here_.loss) return move_to(survey.lowest);
+    return is_stuck && std::exchange(was_stuck_, true) ? Stop::no_descent : std::optional<Stop>();
+  }
+
+  std::optional<Stop> move_to(Point next) {
+    Change change{plus(next.x, -1, here_.x), plus(next.gradient, -1, here_.gradient)};
+    if (change.curvature > 0) changes_.push_front(std::move(change));
+    if (changes_.size() > options_.history) changes_.pop_back();
+    level_steps_ = is_level(next.loss, here_.loss) ? level_steps_ + 1 : 0;
+    was_stuck_ = false;
+    here_ = std::move(next);
+    unknowns_.set(here_.x);
+    ++result_.iterations;
+    result_.loss = here_.loss;
+    if (!options_.callback) return {};
+    const bool go_on = unknowns_.call_back(options_.callback, result_, here_.x);
+    here_ = at(here_.x);
+    return go_on ? std::optional<Stop>() : Stop::callback;
+  }
+
+  std::optional<Stop> iterate() {
+    if (!std::isfinite(here_.loss) || !all_finite(here_.gradient)) return Stop::not_finite;
+    const bool is_stuck = level_steps_ >= 40;
+    if (is_stuck || length(here_.gradient) < survey_below_) return take_stock(is_stuck);
+    if (result_.iterations == options_.max_iterations) return Stop::max_iterations;
+    std::optional<Point> next = search();
+    return next ? move_to(std::move(*next)) : take_stock(true);
+  }
+
+  const Unknowns unknowns_;
+  const std::function<Var()>& loss_;
+  const LbfgsOptions& options_;
+  Replay replay_;
+  SolverResult result_;
+  Point here_ = at(unknowns_.get());
+  const double first_loss_ = here_.loss,
+               tolerance_ = options_.tolerance * std::min(1.0, length(here_.gradient));
+  std::deque<Change> changes_;
+  Vector scales_;
+
+  double survey_below_ = tolerance_;  // the gradient's length
+  struct {
+    double gain = HUGE_VAL, loss = 0;
+  } surveyed_;
+  std::size_t level_steps_ = 0;  // in a row
+  bool was_stuck_ = false;       // at this very point
+};
+
 }  // namespace
+}  // namespace detail
 
 SolverResult lbfgs(const std::vector<Parameter>& parameters, const std::function<Var()>& loss,
                    const LbfgsOptions& options) {
   if (options.history == 0) fail("lbfgs: the history is 0, and must be 1 or more");
-  const detail::Unknowns unknowns("lbfgs", parameters);
-  detail::Replayed evaluate(unknowns, [&] {
-    const Var value = loss();
-    std::vector<Var> results = grad(value, unknowns.parameters());
-    results.push_back(value);
-    return results;
-  });
-  SolverResult result{.evaluations = 1};
-  Point here(unknowns.get(), evaluate());
-  const double tolerance = options.tolerance * std::min(1.0, length(here.gradient));
-  std::deque<Change> changes;
-
-  // Whether the latest search began too near the lowest point of its line to do better. A step of
-  // h changes the loss by h^2 there, so only half of the digits are in reach.
-  bool is_close = false;
-  const double reach = std::sqrt(unknowns.epsilon());
-
-  const auto search = [&]() -> std::optional<Point> {
-    const Vector direction = direction_from(changes, here.gradient);
-    const LinePoint start{0, here.loss, dot(here.gradient, direction)};
-    std::optional<Point> trial;
-    double latest = 0, lowest = NAN;  // the second by the secant through the first finite slope
-    const auto along = [&](double step) {
-      const Vector x = plus(here.x, step, direction);
-      trial.emplace(x, evaluate.at(x));
-      ++result.evaluations;
-      const double slope = dot(trial->gradient, direction);
-      if (std::isnan(lowest) && std::isfinite(slope)) lowest = step / (1 - slope / start.slope);
-      return LinePoint{latest = step, trial->loss, slope};
-    };
-    const double step = strong_wolfe(along, start, 1).step;
-    is_close = lowest > 0 && (-start.slope * lowest <= reach * std::abs(here.loss) ||
-                              lowest * length(direction) <= reach * length(here.x));
-    if (step == 0) return {};
-    if (step != latest) along(step);
-    return trial;
-  };
-
-  const auto iterate = [&]() -> std::optional<Stop> {
-    if (!std::isfinite(here.loss) || !detail::all_finite(here.gradient)) return Stop::not_finite;
-    if (length(here.gradient) <= tolerance) return Stop::small_gradient;
-    if (result.iterations == options.max_iterations) return Stop::max_iterations;
-
-    std::optional<Point> next = search();
-    if (!next && !changes.empty()) {  // the estimate may be at fault, so start afresh
-      changes.clear();
-      next = search();
-    }
-    if (!next) return is_close ? Stop::rounding : Stop::no_descent;
-
-    Change change{plus(next->x, -1, here.x), plus(next->gradient, -1, here.gradient)};
-    if (change.curvature > 0) changes.push_front(std::move(change));
-    if (changes.size() > options.history) changes.pop_back();
-    here = std::move(*next);
-    unknowns.set(here.x);
-    ++result.iterations;
-
-    if (!options.callback) return {};
-    if (!options.callback(result.iterations, here.loss)) return Stop::callback;
-    evaluate.record_again();
-    here = Point(unknowns.get(), evaluate());
-    ++result.evaluations;
-    return {};
-  };
-
-  std::optional<Stop> stop;
-  while (!stop) stop = iterate();
-  result.stop = *stop;
-  result.loss = here.loss;
-  return result;
+  return detail::Lbfgs(parameters, loss, options).run();
 }
 
 }  // namespace tapegrad

@@ -1,6 +1,8 @@
 // Each step s minimises |r + J s|^2 + damping |D s|^2, where D holds the largest length that each
 // column of J has had. The damping falls when a step gains what it promised and rises when it
 // does not, by Nielsen's rule. J^T J is never formed, because that would lose half of the digits.
+// Steps follow the bend of r, and are refused where it is sharp: Transtrum and Sethna's geodesic
+// acceleration, which gets along curved valleys and keeps unknowns off plateaus.
 #include <algorithm>
 #include <cmath>
 
@@ -12,8 +14,9 @@
 namespace tapegrad {
 namespace {
 
-using detail::dot;
-using detail::Vector;
+using detail::dot, detail::length, detail::plus, detail::Vector;
+
+constexpr double epsilon = 0x1p-52;
 
 // The triangle of a QR factorisation of [J r], which has the same least-squares solution.
 struct Triangle {
@@ -38,7 +41,7 @@ struct Triangle {
     for (const Vector& row : rows) result.push_back(row[j]);
     return result;
   }
-  double length(std::size_t j) const { return std::sqrt(dot(column(j), column(j))); }
+  double length(std::size_t j) const { return detail::length(column(j)); }
   // R^-1 b.
   Vector solve(Vector b) const {
     b.resize(n);
@@ -47,6 +50,14 @@ struct Triangle {
       b[i] /= rows[i][i];
     }
     return b;
+  }
+  // (R^T R)^-1 b.
+  Vector solve_twice(Vector b) const {
+    for (std::size_t i = 0; i < n; ++i) {
+      for (std::size_t j = 0; j < i; ++j) b[i] -= rows[j][i] * b[j];
+      b[i] /= rows[i][i];
+    }
+    return solve(b);
   }
   // The largest |cosine| between r and a column of J; 0 at a minimum.
   double steepness() const {
@@ -59,24 +70,28 @@ struct Triangle {
   }
 };
 
-// The step, negated, and the decrease in the loss that it would give if r were linear.
-std::pair<Vector, double> damped_step(Triangle triangle, const Vector& scales, double damping) {
-  const std::size_t n = triangle.n;
-  for (std::size_t j = 0; j < n; ++j) {
-    Vector row(n + 1);
-    row[j] = std::sqrt(damping) * (scales[j] > 0 ? scales[j] : 1);
-    triangle.add(row);
+struct DampedStep {
+  Triangle triangle;
+  Vector step;          // negated
+  double promised = 0;  // the decrease in the loss, if r were linear
+
+  DampedStep(Triangle undamped, const Vector& scales, double damping)
+      : triangle(std::move(undamped)) {
+    const std::size_t n = triangle.n;
+    for (std::size_t j = 0; j < n; ++j) {
+      Vector row(n + 1);
+      row[j] = std::sqrt(damping) * (scales[j] > 0 ? scales[j] : 1);
+      triangle.add(row);
+    }
+    const Vector projected = triangle.column(n);
+    step = triangle.solve(projected);
+    for (std::size_t j = 0; j < n; ++j)
+      promised += std::pow(projected[j], 2) + damping * std::pow(scales[j] * step[j], 2);
   }
-  const Vector projected = triangle.column(n), step = triangle.solve(projected);
-  double promised = 0;
-  for (std::size_t j = 0; j < n; ++j) {
-    promised += std::pow(projected[j], 2) + damping * std::pow(scales[j] * step[j], 2);
-  }
-  return {step, promised};
-}
+};
 
 // variance R^-1 R^-T, as a sum over the columns of R^-1.
-Tensor covariance_of(const Triangle& triangle, std::size_t equations, double loss, double epsilon) {
+Tensor covariance_of(const Triangle& triangle, std::size_t equations, double loss) {
   const std::size_t n = triangle.n;
   Vector covariance(n * n);
   for (std::size_t k = 0; k < n; ++k) {
@@ -112,36 +127,58 @@ LeastSquaresResult levenberg_marquardt(const std::vector<Parameter>& parameters,
                                        const std::function<Var()>& residuals,
                                        const LevenbergMarquardtOptions& options) {
   const detail::Unknowns unknowns("levenberg_marquardt", parameters);
-  detail::Replayed evaluate(unknowns, [&] { return std::vector{residuals()}; });
-  detail::Replayed linearise(unknowns, [&] {
-    // The gradient of v . r is J^T v, and the Jacobian of that with respect to v is J^T: one sweep
-    // for each unknown, whatever the parameters' shapes.
-    const Var r = reshape(residuals(), {-1}), v = Tensor::zeros(r.shape());
+  Replay of_residuals, of_system;
+  LeastSquaresResult result;
+  const auto residuals_at = [&](const Vector& point) {
+    ++result.evaluations;
+    return unknowns.evaluate(of_residuals, point, [&] { return std::vector{residuals()}; });
+  };
+  // The gradient of v . r is J^T v, and the Jacobian of that with respect to v is J^T: one sweep
+  // for each unknown, whatever the parameters' shapes.
+  const auto linearise = [&] {
+    const Var r = flatten(residuals()), v = Tensor::zeros(r.shape());
     std::vector<Var> parts = grad(sum(v * r), unknowns.parameters());
-    for (Var& part : parts) part = jacobian(reshape(part, {-1}), v);
+    for (Var& part : parts) part = jacobian(flatten(part), v);
     parts.push_back(unsqueeze(r, 0));
     return std::vector{transpose(concat(parts))};
-  });
-  const std::size_t n = unknowns.get().size();
-  LeastSquaresResult result;
+  };
+  Vector x = unknowns.get(), scales(x.size()), system, r;  // the system is [J r], by rows
+  const std::size_t n = x.size();
+  const auto row_of = [&](std::size_t i) { return std::span(system).subspan(i * (n + 1), n); };
+  const auto scaled_length = [&](Vector v) {
+    for (std::size_t j = 0; j < n; ++j) v[j] *= scales[j];
+    return length(v);
+  };
   Triangle triangle{n};
-  std::size_t equations = 0;
-  Vector scales(n);
+  constexpr double least_damping = 1e-30;
   double damping = 1e-3;
 
+  // The step that makes up for the second derivative of r along a step, which a tenth of it shows.
+  const auto correction = [&](const DampedStep& damped) {
+    Vector pull(n);
+    if (scaled_length(damped.step) < 1e-4 * scaled_length(x)) return pull;  // too short to bend
+    const Vector near = residuals_at(plus(x, -0.1, damped.step));
+    for (std::size_t i = 0; i < r.size(); ++i) {
+      const double bend = 100 * (near[i] - r[i]) + 10 * dot(row_of(i), damped.step);
+      for (std::size_t j = 0; j < n; ++j) pull[j] += bend * row_of(i)[j];
+    }
+    return damped.triangle.solve_twice(pull);
+  };
+
   // Raises the damping until a step lowers the loss, and takes that step.
-  const auto descend = [&](const Vector& x) {
-    for (double growth = 2; std::isfinite(damping); damping *= growth, growth *= 2) {
-      auto [next, promised] = damped_step(triangle, scales, damping);
-      std::ranges::transform(x, next, next.begin(), std::minus());
-      if (next == x) break;
-      const Vector r = evaluate.at(next);
-      ++result.evaluations;
-      const double gain = (result.loss - dot(r, r)) / promised;
+  const auto descend = [&] {
+    for (double growth = 2; std::isfinite(damping);
+         damping *= growth, growth = std::min(2 * growth, 16.0)) {
+      const DampedStep damped(triangle, scales, damping);
+      if (plus(x, -1, damped.step) == x || damped.promised < epsilon * result.loss) break;
+      const Vector bend = correction(damped), next = plus(plus(x, -1, damped.step), -1, bend);
+      if (!(scaled_length(bend) <= 0.2 * scaled_length(damped.step))) continue;
+      const Vector there = residuals_at(next);
+      const double gain = (result.loss - dot(there, there)) / damped.promised;
       if (!(gain > 0)) continue;
-      damping = std::max(damping * std::max(1.0 / 3, 1 - std::pow(2 * gain - 1, 3)), 1e-30);
-      unknowns.set(next);
-      result.loss = dot(r, r);
+      damping = std::max(damping * std::max(1.0 / 3, 1 - std::pow(2 * gain - 1, 3)), least_damping);
+      unknowns.set(x = next);
+      result.loss = dot(there, there);
       return true;
     }
     return false;
@@ -149,48 +186,53 @@ LeastSquaresResult levenberg_marquardt(const std::vector<Parameter>& parameters,
 
   bool go_on = true;
   const auto iterate = [&]() -> std::optional<Stop> {
-    Vector system = linearise();
+    system = unknowns.evaluate(of_system, x, linearise);
     ++result.evaluations;
-    const bool is_finite = detail::all_finite(system);
-    equations = system.size() / (n + 1);
     triangle = {n};
-    Vector r(equations);
-    for (std::size_t i = 0; i < equations; ++i) {
-      r[i] = system[i * (n + 1) + n];
-      triangle.add(std::span(system).subspan(i * (n + 1), n + 1));
+    r.clear();
+    for (auto row = system.begin(); row != system.end(); row += std::ssize(x) + 1) {
+      Vector equation(row, row + std::ssize(x) + 1);
+      r.push_back(equation.back());
+      triangle.add(equation);
     }
     result.loss = dot(r, r);
     if (!go_on) return Stop::callback;
-    if (!is_finite || !std::isfinite(result.loss)) return Stop::not_finite;
-    if (triangle.steepness() <= options.tolerance) return Stop::small_gradient;
-    if (result.iterations == options.max_iterations) return Stop::max_iterations;
+    if (!detail::all_finite(system) || !std::isfinite(result.loss)) return Stop::not_finite;
 
-    const Vector x = unknowns.get();
+    Vector lengths(n);
     double noise = 0;  // how far r moves when x is rounded
+    bool has_faded = false;
     for (std::size_t j = 0; j < n; ++j) {
-      scales[j] = std::max(scales[j], triangle.length(j));
-      noise += unknowns.epsilon() * triangle.length(j) * std::abs(x[j]);
+      scales[j] = std::max(scales[j], lengths[j] = triangle.length(j));
+      noise += epsilon * lengths[j] * std::abs(x[j]);
+      has_faded = has_faded || (lengths[j] == 0 && scales[j] > 0);
     }
-    if (!descend(x)) {
-      // A step promises steepness^2 |r|^2, and the loss is uncertain by about |r| noise.
-      const double size = std::sqrt(result.loss);
-      const bool is_close =
-          std::pow(triangle.steepness(), 2) * size <= 1000 * (noise + unknowns.epsilon() * size);
-      return is_close ? Stop::rounding : Stop::no_descent;
+    // Columns that are nearly parallel can gain together what none can alone. The loss itself is
+    // uncertain by about |r| noise.
+    const double left = DampedStep(triangle, lengths, 1e-24).promised, size = length(r);
+    const bool is_close =
+        left <= std::max(1000 * size * (noise + epsilon * size), options.tolerance * result.loss);
+    const auto settled = [&](Stop why) {
+      return has_faded && size > 1000 * noise ? Stop::plateau : why;
+    };
+    if (is_close && triangle.steepness() <= options.tolerance) return settled(Stop::small_gradient);
+    if (result.iterations == options.max_iterations) return Stop::max_iterations;
+    if (!descend()) {
+      if (is_close) return settled(Stop::rounding);
+      damping = least_damping, scales = lengths;  // it may have been too high for any gain to show
+      if (!descend()) return Stop::no_descent;
     }
     ++result.iterations;
-    if (options.callback) {
-      go_on = options.callback(result.iterations, result.loss);
-      evaluate.record_again();
-      linearise.record_again();
-    }
+    go_on = !options.callback || unknowns.call_back(options.callback, result, x);
     return {};
   };
 
   std::optional<Stop> stop;
   while (!stop) stop = iterate();
   result.stop = *stop;
-  result.covariance = covariance_of(triangle, equations, result.loss, unknowns.epsilon());
+  result.covariance = covariance_of(triangle, r.size(), result.loss);
+  if (unknowns.get() != x)
+    result.loss = std::pow(length(residuals_at(unknowns.get())), 2);  // in float32
   result.standard_errors = standard_errors(parameters, unknowns, result.covariance);
   return result;
 }

@@ -27,10 +27,11 @@ LinePoint strong_wolfe(FunctionRef<LinePoint(double step)> evaluate, LinePoint s
   std::optional<LinePoint> other;  // a minimum lies between it and `best`
   for (int i = 0; i < most_evaluations && step != best.step; ++i) {
     const LinePoint point = evaluate(step);
-    const bool lower = std::isfinite(point.value) && std::isfinite(point.slope) &&
-                       point.value < best.value &&
-                       point.value <= start.value + least_decrease * step * start.slope;
-    if (lower) {
+    const bool lower = is_level(point.value, start.value)
+                           ? point.slope <= -most_slope * start.slope
+                           : point.value < best.value &&
+                                 point.value <= start.value + least_decrease * step * start.slope;
+    if (lower && std::isfinite(point.value) && std::isfinite(point.slope)) {
       if (std::abs(point.slope) <= -most_slope * start.slope) return point;
       if (point.slope * (step - best.step) > 0) other = best;
       best = point;
@@ -39,7 +40,7 @@ LinePoint strong_wolfe(FunctionRef<LinePoint(double step)> evaluate, LinePoint s
     }
     step = other ? step_between(best, *other) : 4 * step;
   }
-  return best;
+  return best.value < start.value ? best : start;
 }
 
 }  // namespace tapegrad

@@ -3,7 +3,6 @@
 #include <numeric>
 #include <unordered_set>
 
-#include <tapegrad/core/recording/observer.hpp>
 #include <tapegrad/optim/solvers/solver.hpp>
 
 namespace tapegrad {
@@ -18,6 +17,8 @@ const char* to_string(Stop stop) {
       return "no step lowers the loss; look for a kink, a NaN, noise or a wrong derivative";
     case Stop::not_finite:
       return "the loss or its gradient is not finite; start from another point";
+    case Stop::plateau:
+      return "an unknown no longer has any effect; start from another point";
     case Stop::max_iterations:
       return "the iteration limit was reached";
     case Stop::callback:
@@ -45,7 +46,15 @@ bool all_finite(std::span<const double> values) {
   return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
 }
 
+Vector plus(Vector x, double scale, const Vector& y) {
+  for (std::size_t i = 0; i < x.size(); ++i) x[i] += scale * y[i];
+  return x;
+}
+
 Unknowns::Unknowns(const char* solver, const std::vector<Parameter>& parameters) {
+  if (is_compiling())
+    fail("{}: a solver needs values, so it cannot run inside a compiled function; call it outside",
+         solver);
   std::unordered_set<const void*> seen;
   for (const Parameter& parameter : parameters) {
     if (parameter.is_frozen()) continue;
@@ -53,7 +62,6 @@ Unknowns::Unknowns(const char* solver, const std::vector<Parameter>& parameters)
       fail("{}: parameter '{}' is listed twice", solver, parameter.name());
     }
     parameters_.push_back(parameter);
-    if (parameter.dtype() == f64) dtype_ = f64;
   }
   if (get().empty())
     fail("{}: there is nothing to solve for; give a parameter that is not frozen", solver);
@@ -65,37 +73,42 @@ Vector Unknowns::get() const {
   return point;
 }
 
-void Unknowns::set(const Vector& point) const {
+std::vector<Tensor> Unknowns::tensors_of(const Vector& point) const {
+  std::vector<Tensor> tensors;
   const double* next = point.data();
   for (const Parameter& parameter : parameters_) {
     const double* first = std::exchange(next, next + parameter.shape().size());
-    parameter.set(Tensor(parameter.shape(), Vector(first, next)));
+    tensors.emplace_back(parameter.shape(), Vector(first, next));
   }
+  return tensors;
 }
 
-Vector Replayed::operator()() {
-  const auto body = [&](std::span<const Var>, std::vector<Var>& results) { results = function_(); };
+void Unknowns::set(const Vector& point) const {
+  for (std::size_t i = 0; const Tensor& tensor : tensors_of(point)) parameters_[i++].set(tensor);
+}
+
+Vector Unknowns::evaluate(Replay& replay, const Vector& point,
+                          FunctionRef<std::vector<Var>()> function) const {
+  const Undo undo;
+  set(point);  // for a function that asks for a value()
+  const std::vector<Tensor> tensors = tensors_of(point);
+  std::vector<Argument> arguments(tensors.size());
+  for (std::size_t i = 0; i < tensors.size(); ++i) arguments[i] = {&tensors[i]};
+  replay.run(f64, arguments, [&](std::span<const Var> in, std::vector<Var>& out) {
+    for (std::size_t i = 0; i < in.size(); ++i) parameters_[i].stand_in(in[i]);
+    out = function();
+  });
   Vector values;
-  if (Observer::any_needs_values()) {
-    for (const Tensor& result : PlanCache::run_eagerly(unknowns_.dtype(), {}, body))
-      append(values, result);
-    return values;
-  }
-  Plan& plan = recorded_ ? *plans_.latest({}) : plans_.record_for_loop(unknowns_.dtype(), {}, body);
-  recorded_ = true;
-  plan.run();
-  for (std::size_t i = 0; i < plan.result_count(); ++i) append(values, plan.result(i));
+  for (std::size_t i = 0; i < replay.result_count(); ++i) append(values, replay.result(i));
   return values;
 }
 
-Vector Replayed::at(const Vector& point) {
-  const struct Restore {
-    const Unknowns& unknowns;
-    Vector before = unknowns.get();
-    ~Restore() { unknowns.set(before); }
-  } restore{unknowns_};
-  unknowns_.set(point);
-  return (*this)();
+bool Unknowns::call_back(const SolverCallback& callback, const SolverResult& so_far,
+                         Vector& point) const {
+  const Vector before = get();
+  const bool go_on = callback(so_far.iterations, so_far.loss);
+  if (get() != before) point = get();
+  return go_on;
 }
 
 }  // namespace detail

@@ -1,7 +1,8 @@
 // What L-BFGS and Levenberg-Marquardt share. Both run to convergence in one call, on a function of
-// parameters that gives the same value each time.
+// parameters that gives the same value each time, and both work in float64.
 #pragma once
 
+#include <cmath>
 #include <functional>
 
 #include <tapegrad/core/plan/replay.hpp>
@@ -13,6 +14,7 @@ enum class Stop {
   rounding,        // what is left to gain is lost in rounding errors
   no_descent,      // the gradient promises a decrease, but no step finds one
   not_finite,      // the loss or its gradient is NaN or infinite at the current point
+  plateau,         // the loss has stopped depending on an unknown, so its value means nothing
   max_iterations,
   callback,
 };
@@ -36,40 +38,27 @@ using Vector = std::vector<double>;
 double dot(std::span<const double> a, std::span<const double> b);
 bool all_finite(std::span<const double> values);
 
+inline double length(std::span<const double> x) { return std::sqrt(dot(x, x)); }
+// x + scale * y.
+Vector plus(Vector x, double scale, const Vector& y);
+
 // The parameters that are not frozen, as one vector.
 class Unknowns {
  public:
   Unknowns(const char* solver, const std::vector<Parameter>& parameters);
 
   const std::vector<Parameter>& parameters() const { return parameters_; }
-  Dtype dtype() const { return dtype_; }
-  double epsilon() const { return dtype_ == f32 ? 0x1p-23 : 0x1p-52; }
   Vector get() const;
   void set(const Vector& point) const;
+  // The elements of the function's results, in order, with the point in place of the parameters.
+  Vector evaluate(Replay& replay, const Vector& point,
+                  FunctionRef<std::vector<Var>()> function) const;
+  // Calls back with the point in the parameters, and takes over any change that is made to them.
+  bool call_back(const SolverCallback& callback, const SolverResult& so_far, Vector& point) const;
 
  private:
+  std::vector<Tensor> tensors_of(const Vector& point) const;
   std::vector<Parameter> parameters_;
-  Dtype dtype_ = f32;
-};
-
-// A function of the unknowns that is recorded once and then replayed.
-class Replayed {
- public:
-  using Function = std::function<std::vector<Var>()>;
-  Replayed(const Unknowns& unknowns, Function function)
-      : unknowns_(unknowns), function_(std::move(function)) {}
-
-  // The elements of all results, in order, at the parameters' values.
-  Vector operator()();
-  // The same at another point. The parameters are put back, even if the function throws.
-  Vector at(const Vector& point);
-  void record_again() { recorded_ = false; }
-
- private:
-  const Unknowns& unknowns_;
-  Function function_;
-  PlanCache plans_;
-  bool recorded_ = false;
 };
 
 }  // namespace detail

@@ -42,7 +42,7 @@ struct Reversed {
   }
   static Var vjp(Var g, Var /*y*/, Var /*x*/) { return reversed(g); }
 };
-Var reversed(Arg x) { return tg::opaque<Reversed>(x); }
+Var reversed(Arg x) { return tg::opaque<Reversed>(Var(x)); }
 
 // The squared distance from each row of a matrix to a point.
 struct Distances {
@@ -60,6 +60,56 @@ struct Distances {
   }
 };
 Var distances(Arg rows, Arg point) { return tg::opaque<Distances>(rows, point); }
+
+// x^n, by multiplying.
+struct Power {
+  static constexpr auto name = "power";
+  int n;
+  auto value(auto x) const {
+    auto y = x;
+    for (int i = 1; i < n; ++i) y *= x;
+    return y;
+  }
+  auto vjp(auto g, auto /*y*/, auto x) const { return n == 1 ? g : g * n * Power{n - 1}.value(x); }
+};
+Var power(Arg x, int n) { return tg::elementwise(Power{n}, x); }
+
+// max(x, 0)^2 / 2, with one spelling in both places.
+struct HalfSquare {
+  static constexpr auto name = "half_square";
+  static auto value(auto x) { return square(max(x, 0)) / 2; }
+  static auto vjp(auto g, auto /*y*/, auto x) { return g * max(x, 0); }
+};
+
+// The rule of F for input k, on each number type, gives what the tape gives.
+template <class F, std::size_t Count>
+void require_one_rule() {
+  const tg::Tape tape;
+  Vars x;
+  for (const double at : {0.3, 0.8, 1.7, 0.4, 0.6, 0.2})
+    x.emplace_back(std::is_same_v<F, tg::Acosh> ? 1 + at : at);
+  const Var y = tg::call_with_each<Count>([](auto... each) { return tg::elementwise<F>(each...); },
+                                          [&](std::size_t i) { return x[i]; });
+  for (int k = 0; k < static_cast<int>(Count); ++k) {
+    const auto on = [&]<class V>(V g) {
+      const auto rule = [&](auto... each) -> V {
+        if constexpr (Count == 1)
+          return F::vjp(g, V(y.item()), each...);
+        else
+          return F::vjp(k, g, V(y.item()), each...);
+      };
+      return tg::call_with_each<Count>(rule, [&](std::size_t i) { return V(x[i].item()); }).first();
+    };
+    const double expected = vjp(y, x[k], 1.5).item();
+    INFO(F::name << ", input " << k);
+    CHECK(on(tg::Pack<double, 1>(1.5)) == Approx(expected).epsilon(1e-13));
+    CHECK(on(tg::Pack<float>(1.5)) == Approx(expected).epsilon(1e-5));
+  }
+}
+template <std::size_t Count, class... F>
+void require_one_rule_each() {
+  (require_one_rule<F, Count>(), ...);
+}
 
 // Its rule forgets to broadcast.
 struct Total {
@@ -79,6 +129,7 @@ TEST_CASE("each kind of op works eager, compiled and at higher order") {
   const Row rows[] = {
       {softsign, {2. / 3, 1. / 9, -2. / 27, 2. / 27}},
       {[](Arg x) { return mix(1, x * x, x); }, {7, 11, 12, 6}},
+      {[](Arg x) { return power(x, 3) - power(x, 2); }, {4, 8, 10, 6}},
       {entropy, {-2 * ln2, -ln2 - 1, -0.5, 0.25}},
       {[](Arg x) { return reversed(x * x) * x; }, {8, 12, 12, 6}},
   };
@@ -123,4 +174,48 @@ TEST_CASE("a rule that returns the wrong shape is named") {
   const Var x = list({1, 2});
   CHECK_THAT(error_of([&] { grad(tg::composed<Total>(Arg(x)), x); }),
              Has("total: its vjp returned shape [] for an input of shape [2]"));
+}
+
+TEST_CASE("a compiled function follows an op's settings") {
+  int n = 2;
+  auto f = tg::compile([&](Var x) { return power(x, n); });
+  CHECK(f(list({2, 3})) == list({4, 9}));
+  n = 3;
+  CHECK(f(list({2, 3})) == list({8, 27}));
+  CHECK(f(2.0).item() == 8);
+}
+
+TEST_CASE("max(x, 0) means the same in a value and in a rule") {
+  expect(
+      [] {
+        const Var x = Tensor({2, 2}, {-1, 2, 3, -4}), y = tg::elementwise<HalfSquare>(x);
+        return Vars{y, grad(sum(y), x), max(x, 0)};
+      },
+      {Tensor({2, 2}, {0, 2, 4.5, 0}), Tensor({2, 2}, {0, 2, 3, 0}), list({3, 2})});
+}
+
+TEST_CASE("each built-in rule is written once, for nodes, numbers and vectors") {
+  using namespace tg;
+  require_one_rule_each<1, Negate, Square, Erf, Erfc, Exp, Exp2, Expm1, Log, Log2, Log10, Log1p,
+                        Silu, NormalCdf, Tanh, Sinh, Cosh, Asinh, Acosh, Atanh, Step, Sign, Abs,
+                        Floor, Ceil, Trunc, Round, Sqrt, Cbrt, Relu, Elu, Sigmoid, Softplus, Sin,
+                        Cos, Tan, Asin, Acos, Atan>();
+  require_one_rule_each<2, Add, Subtract, Multiply, Divide, Less, LessEqual, Equal, NotEqual,
+                        Maximum, Minimum, Fmod, Copysign, Pow, Hypot, LeakyRelu, Logaddexp,
+                        Atan2>();
+  require_one_rule_each<3, Where, Fma, Clamp>();
+  require_one_rule_each<4, Decay, DecaySquared>();
+  require_one_rule_each<6, RmsStep>();
+}
+
+TEST_CASE("what a writer of ops reaches for") {
+  const tg::Tape tape;
+  const Tensor t({2, 3}, {1, 2, 3, 4, 5, 6});
+  const Var x = t;
+  CHECK(t(1, 2) == 6);
+  CHECK(x[1][-1].item() == 6);
+  CHECK(((x[0] > 1) - (x[0] < 3)).value() == list({-1, 0, 1}));
+  CHECK_THAT(error_of([&] { t(0, 3); }), Has("index 3 is outside axis 1"));
+  CHECK_THAT(error_of([&] { reshape(x, {1, 1, 1, 2, 3}); }), Has("at most 4 axes, not 5"));
+  CHECK(tg::Parameter().shape().size() == 0);
 }

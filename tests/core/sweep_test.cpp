@@ -40,9 +40,9 @@ TEST_CASE("equal constants are different variables") {
   expect(
       [] {
         const Var a = tg::variable(2.0), b = tg::variable(2.0);
-        return grad(a * a * b * 2.0, Vars{a, b, a});
+        return grad(a * a * b * 2.0, Vars{a, b});
       },
-      numbers({16, 8, 16}));
+      numbers({16, 8}));
 }
 
 TEST_CASE("nested derivatives of functions do not confuse their variables") {
@@ -99,4 +99,90 @@ TEST_CASE("the gradient through unbind stays small for a long vector") {
   for (const tg::Var element : unbind(x)) total += 0.5 * square(element);
   CHECK(grad(total, x).value() == point);
   tg::memory_limit = limit;
+}
+
+TEST_CASE("every kind of derivative is taken at the value that the result saw") {
+  expect(
+      [] {
+        const tg::Parameter w(Tensor(3.0));
+        const Var loss = w * w;
+        w.assign(w - 0.1 * grad(loss, w));
+        return Vars{jacobian(loss, w), vjp(loss, w, 1), jvp(loss, w, 1),
+                    hessian(loss, w),  hvp(loss, w, 1), grad(loss, {w, w})[1]};
+      },
+      numbers({6, 6, 6, 2, 2, 6}));
+}
+
+TEST_CASE("an op that changes nothing still makes a node of its own") {
+  const tg::Generator noise;
+  const std::function<Var(Var)> ops[] = {[](Var x) { return sum(x, 0, true); },
+                                         [](Var x) { return max(x, 0, true); },
+                                         [](Var x) { return prod(x, 0, true); },
+                                         [](Var x) { return cumsum(x, 0); },
+                                         [](Var x) { return reshape(x, {1}); },
+                                         [](Var x) { return flatten(x); },
+                                         [](Var x) { return broadcast_to(x, {1}); },
+                                         [](Var x) { return sum_to(x, {1}); },
+                                         [](Var x) { return permute(x, {0}); },
+                                         [](Var x) { return transpose(x); },
+                                         [](Var x) { return +x; },
+                                         [&](Var x) { return dropout(x, 0, noise); },
+                                         [](Var x) { return vjp(x, x, x); }};
+  for (const auto& op : ops) {
+    CAPTURE(&op - ops);
+    expect(
+        [&] {
+          const Var x = list({3}), h = op(x);
+          return Vars{grad(sum(x * h), h)};
+        },
+        {list({3})});
+  }
+}
+
+template <class X>
+concept CanBeDifferentiatedBy = requires(Var y, X x) { grad(y, x); } || requires(Var y, X x) {
+  grad(y, {x, x});
+} || requires(Var y, X x) { jacobian(y, x); } || requires(Var y, X x) { vjp(y, x, y); };
+template <class V>
+concept CanBeForged = requires { V{2, 3}; } || requires { V(2U, 3U); };
+static_assert(CanBeDifferentiatedBy<Var> && !CanBeDifferentiatedBy<Tensor> &&
+              !CanBeDifferentiatedBy<double>);
+static_assert(!CanBeForged<Var> && !CanBeForged<tg::Handle>);
+
+TEST_CASE("variables that are one node, or none, are refused") {
+  for (const Mode& mode : all_modes) {
+    for (const bool is_empty : {false, true}) {
+      const auto gradients = [&] {
+        Vars x(2, 1.0);
+        if (is_empty) x[0] = {};
+        return grad(5 * x[0] + x[1], x);
+      };
+      CHECK_THAT(error_of([&] { mode.run(gradients); }),
+                 Has("tg::variable") && Has("sweep_test.cpp"));
+    }
+  }
+}
+
+struct Doubled {
+  static constexpr auto name = "doubled_log";
+  static Var forward(Var x) { return 2 * log(x); }
+  static Var vjp(Var g, Var /*y*/, Var x) { return 2 * g / x; }
+};
+
+TEST_CASE("a row or column that is masked whole leaks nothing") {
+  expect(
+      [] {
+        const Var x = Tensor({2, 2}, {1, 2, NAN, 3}), w = list({1, 1}), at = list({0, 4});
+        const auto known = [](Var y) { return sum(where(isnan(y), 0, y)); };
+        const Var squares = known(square(matmul(x, w))), batch = reshape(x, {1, 2, 2});
+        return Vars{grad(known(matmul(x, w)), w),
+                    grad(known(matmul(w, transpose(x))), w),
+                    grad(known(matmul(batch, reshape(w, {1, 2, 1}))), w),
+                    hessian(squares, w),
+                    grad(known(norm(x * w, 1)), w) * std::sqrt(5),
+                    grad(known(softmax(x * w) * list({1, 1})), w) + 1,
+                    grad(sum(where(at > 0, tg::composed<Doubled>(at), 0)), at)};
+      },
+      {list({1, 2}), list({1, 2}), list({1, 2}), Tensor({2, 2}, {2, 4, 4, 8}), list({1, 4}),
+       list({1, 1}), list({0, 0.5})});
 }

@@ -96,6 +96,18 @@ std::vector<Page> pages() {
   return all;
 }
 
+// Its status is that of the first program in a pipe to fail. Being cut short by `head` is no
+// failure.
+Ran run(const std::string& command, const fs::path& folder) {
+  const Scratch script;
+  tg::write_atomically(
+      script / "run",
+      "set -o pipefail\nhead() { command head \"$@\"; cat >/dev/null; }\n" + command);
+  return shell(
+      fmt::format("PATH='{}/examples':$PATH bash '{}'", BUILD_DIR, (script / "run").string()),
+      folder);
+}
+
 // A page's commands share one scratch folder, from which the project's folders can be read.
 void run_commands(const Page& page) {
   const Scratch folder;
@@ -107,15 +119,14 @@ void run_commands(const Page& page) {
     for (auto line = lines.begin(); line != lines.end();) {
       INFO(place << ": " << *line);
       REQUIRE(is_command(*line));
-      const Ran ran = shell(fmt::format("PATH='{}/examples':$PATH; {}", BUILD_DIR, line->substr(2)),
-                            folder.path);
+      const Ran ran = run(line->substr(2), folder.path);
       if (ran.err.find("seeds_dataset.txt") != std::string::npos) {
         NEEDS_DATA("seeds_dataset.txt");
       }
       const auto next = std::find_if(line + 1, lines.end(), is_command);
       INFO("it printed:\n" << ran.out << "and on standard error:\n" << ran.err);
       CHECK(matches({line + 1, next}, lines_of(ran.out), "..."));
-      CHECK((ran.status == 0 || !ran.out.empty()));
+      CHECK(ran.status == 0);
       line = next;
     }
   }
@@ -130,6 +141,11 @@ TEST_CASE("a gap stands for any lines, and nothing else is forgiven") {
   CHECK(!matches(Lines{"a", "c"}, actual, "..."));
   CHECK(!matches(Lines{"a", "b"}, actual, "..."));
   CHECK(!matches(Lines{"...", "c", "...", "a"}, actual, "..."));
+}
+
+TEST_CASE("a command that prints and then crashes has failed, in a pipe too") {
+  CHECK(run("echo fine | head -1", ".").status == 0);
+  CHECK(run("sh -c 'echo fine; kill -SEGV $$' | head -1", ".").status != 0);
 }
 
 TEST_CASE("C++ in the docs is an excerpt of code that is built and run") {

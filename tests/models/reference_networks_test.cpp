@@ -7,12 +7,17 @@
 namespace {
 
 void require_hand_gradients(const std::string& name, const tg::Dataset& data,
-                            const tg::Overrides& settings) {
+                            const tg::Overrides& settings, bool has_mixed_signs = false) {
   const tg::ModelFile& file = tg::model_file(name);
   tg::Model model(file, file.recipe_for(data, settings), data.schema);
   const tg::Examples all{data.x, data.y};
   model.fit_scalers(all);
   const std::vector<tg::Parameter> parameters = model.network().parameters();
+  if (has_mixed_signs) {
+    tg::Random random(4);
+    for (const tg::Parameter& parameter : parameters)
+      parameter.set(random.normal(parameter.shape()));
+  }
   const auto gradients = [&](tg::Var x, tg::Var t) { return grad(model.loss(x, t), parameters); };
   auto compiled = tg::compile(gradients);
 
@@ -32,7 +37,7 @@ void require_hand_gradients(const std::string& name, const tg::Dataset& data,
       const tg::Tensor by_hand(parameters[i].shape(), expected[i]);
       CHECK(distance(eager[i].value(), by_hand) < 1e-12);
       CHECK(distance(planned[i], by_hand) < 1e-12);
-      largest = std::max(largest, distance(by_hand, tg::Tensor::zeros(by_hand.shape())));
+      for (const double slope : expected[i]) largest = std::max(largest, std::abs(slope));
     }
   }
   CHECK(largest > 1e-3);
@@ -40,10 +45,11 @@ void require_hand_gradients(const std::string& name, const tg::Dataset& data,
 
 }  // namespace
 
-TEST_CASE("seeds gradients equal the hand formulas") {
+TEST_CASE("seeds gradients equal the hand formulas, where z is negative too") {
   const auto data =
       tg::make_dataset(tg::Random(3).normal({6, 7}), {{6}, {0, 1, 2, 2, 1, 0}}, tg::Task::classify);
-  require_hand_gradients("seeds", data, {{"seed", GENERATE(as<std::string>{}, "1", "2", "3")}});
+  require_hand_gradients("seeds", data, {{"seed", GENERATE(as<std::string>{}, "1", "2", "3")}},
+                         GENERATE(false, true));
 }
 
 TEST_CASE("XOR gradients equal the hand formulas, at depths 1 to 4") {
@@ -61,7 +67,7 @@ TEST_CASE("XOR ends within 0.1 of its targets for each of 100 seeds") {
   const tg::Dataset gate = tg::model_file("xor").dataset();
   for (int seed = 0; seed < 100; ++seed) {
     const tg::Model model = tg::train("xor", gate, {{"seed", std::to_string(seed)}});
-    CHECK(distance(model.outputs(gate.x), tg::Tensor({4, 1}, {0, 1, 1, 0})) < 0.1);
+    CHECK(distance(model.outputs(gate.x), tg::Tensor({4, 1}, {0, 1, 1, 0}), 1) < 0.1);
   }
 }
 
@@ -71,7 +77,7 @@ TEST_CASE("XOR is learned with logistic units, and with more layers") {
       tg::train("xor", gate,
                 {{"activation", GENERATE(as<std::string>{}, "tanh", "logistic")},
                  {"hidden", GENERATE(as<std::string>{}, "2", "4,4", "4,4,4")}});
-  CHECK(distance(model.outputs(gate.x), tg::Tensor({4, 1}, {0, 1, 1, 0})) < 0.1);
+  CHECK(distance(model.outputs(gate.x), tg::Tensor({4, 1}, {0, 1, 1, 0}), 1) < 0.1);
 }
 
 TEST_CASE("the perceptron learns exactly the gates that a line separates") {
@@ -85,10 +91,7 @@ TEST_CASE("the perceptron learns exactly the gates that a line separates") {
 
 TEST_CASE("cross-validation of seeds reaches 94%") {
   NEEDS_DATA("seeds_dataset.txt");
-  const tg::ModelFile& file = tg::model_file("seeds");
-  const tg::Dataset data = file.dataset();
-  CHECK(cross_validate(file.design, file.recipe, problem_of(data.schema), {data.x, data.y},
-                       {.repeats = 10})
+  CHECK(tg::cross_validate("seeds", tg::model_file("seeds").dataset(), {}, {.repeats = 10})
             .mean.accuracy >= 0.94);
 }
 
@@ -109,9 +112,7 @@ TEST_CASE("the defaults of mlp hold their own against scikit-learn's") {
   const std::string path = fmt::format("tables/{}", name);
   NEEDS_DATA(path);
   const tg::Dataset data = tg::read_dataset(data_file(path), {.target = target, .task = task});
-  const tg::ModelFile& file = tg::model_file("mlp");
-  const tg::CvResult cv = cross_validate(file.design, file.recipe_for(data),
-                                         problem_of(data.schema), {data.x, data.y}, {.repeats = 3});
+  const tg::CvResult cv = tg::cross_validate("mlp", data, {}, {.repeats = 3});
   CAPTURE(name);
   CHECK(cv.mean.headline() >= peer - 0.01);
 }

@@ -26,7 +26,7 @@ const tg::Examples one_row{Tensor({1}, {1}), Tensor({1}, {0})};
 
 TEST_CASE("fit takes the steps of a plain eager loop, a short last batch included") {
   const tg::Examples data = noise(70);
-  tg::Mlp fitted({7, 5, 3}, tg::tanh), looped({7, 5, 3}, tg::tanh);
+  tg::Mlp fitted({7, 5, 3}, tg::tanh, {.seed = 1}), looped({7, 5, 3}, tg::tanh, {.seed = 1});
   tg::Adam first(fitted.parameters()), second(looped.parameters());
   const tg::History history =
       fit(fitted, first, tg::mse, data,
@@ -99,12 +99,12 @@ TEST_CASE("what a callback changes is honoured at once") {
   CHECK(net.w.value().item() == 0.5 * 0.75 * 0.875);
 }
 
-TEST_CASE("a loop refuses a step that cannot be replayed") {
+TEST_CASE("an unchecked loop refuses a step that cannot be replayed") {
   Slope net;
   tg::Sgd sgd(net.parameters());
   double calls = 0;
   const auto counting = [&](Var y, Var t) { return mse(y, t) / ++calls; };
-  CHECK_THAT(error_of([&] { fit(net, sgd, counting, one_row); }),
+  CHECK_THAT(error_of([&] { fit(net, sgd, counting, one_row, {.replay_unchecked = true}); }),
              Has("recorded differently twice in a row"));
 }
 

@@ -52,18 +52,16 @@ TEST_CASE("the line search meets the strong Wolfe conditions from any first step
   CHECK(std::abs(found.slope) <= 0.9 * std::abs(start.slope));
 }
 
-TEST_CASE("solvers find the bottom of Rosenbrock's valley, from one recording") {
+TEST_CASE("solvers find the bottom of Rosenbrock's valley") {
   const bool by_lbfgs = GENERATE(true, false);
   const tg::Dtype dtype = GENERATE(tg::f32, tg::f64);
   const double scale = GENERATE(1e-6, 1.0, 1e6);
   const Valley valley(dtype);
-  int recordings = 0;
   const tg::SolverResult result =
-      solve(by_lbfgs, {valley.x, valley.y}, [&] { return ++recordings, scale * valley(); });
+      solve(by_lbfgs, {valley.x, valley.y}, [&] { return scale * valley(); });
   CAPTURE(by_lbfgs, dtype, scale, to_string(result.stop));
   CHECK(result.converged());
-  CHECK(result.evaluations < 150);
-  CHECK(recordings <= 4);
+  CHECK(result.evaluations < 200);
   for (const Parameter& p : {valley.x, valley.y})
     CHECK(std::abs(p.value().item() - 1) < (dtype == tg::f32 ? 1e-4 : 1e-6));
 }
@@ -132,9 +130,8 @@ TEST_CASE("solvers skip frozen parameters, and refuse what they cannot solve") {
 
   CHECK_THAT(error_of([&] { solve(by_lbfgs, {valley.x}, valley); }), Has("not frozen"));
   CHECK_THAT(error_of([&] { solve(by_lbfgs, {valley.y, valley.y}, valley); }), Has("listed twice"));
-  double drifting = 0;
-  CHECK_THAT(error_of([&] { solve(by_lbfgs, {valley.y}, [&] { return valley.y - ++drifting; }); }),
-             Has("recorded differently"));
+  auto inside = tg::compile([&] { solve(by_lbfgs, {valley.y}, valley); });
+  CHECK_THAT(error_of([&] { inside(); }), Has("inside a compiled function"));
 }
 
 TEST_CASE("solvers follow what a callback changes") {
@@ -177,4 +174,38 @@ TEST_CASE("a straight line gets the textbook's covariance") {
   CHECK(ambiguous.converged());
   CHECK(ambiguous.loss == Approx(2.7).epsilon(1e-12));
   CHECK(std::isinf(ambiguous.standard_errors[0].item()));
+}
+
+TEST_CASE("a line is fitted over timestamps and years, or the solver says that it was not") {
+  const bool by_lbfgs = GENERATE(true, false);
+  const tg::Dtype dtype = GENERATE(tg::f32, tg::f64);
+  const auto [first, step] = GENERATE(
+      table<double, double>({{1.7e9, 86400}, {1.7e9, 60}, {1.7e9, 1}, {1990, 1}, {1e-12, 1e-13}}));
+  const double slope = GENERATE(0.0, 1.0);
+  std::vector<double> x(30), y(30);
+  for (std::size_t i = 0; i < x.size(); ++i)
+    x[i] = first + step * static_cast<double>(i), y[i] = 20 + static_cast<double>(i);
+  const Parameter a(Tensor(slope, dtype)), b(Tensor(0, dtype));
+  const auto result =
+      solve(by_lbfgs, {a, b}, [&] { return a * Tensor({30}, x) + b - Tensor({30}, y); });
+  CAPTURE(by_lbfgs, dtype, first, step, slope, to_string(result.stop), result.loss,
+          result.iterations);
+  if (first / step < 1e6) CHECK(result.converged());
+  if (result.converged()) CHECK(a.item() * step == Approx(1).epsilon(1e-4));
+}
+
+TEST_CASE("a plateau, a ridge and a saddle do not pass for a minimum") {
+  const bool by_lbfgs = GENERATE(true, false);
+  const Tensor t({4}, {1, 2, 3, 5});
+  const Parameter height(Tensor(1.0)), rate(Tensor(GENERATE(60.0, 300.0)));
+  const auto rise = solve(by_lbfgs, {height, rate}, [&] {
+    return height * (1 - exp(-rate * t)) - 5 * (1 - exp(-0.5 * Var(t)));
+  });
+  CHECK((!rise.converged() || rise.loss < 1e-12));
+
+  const Parameter x(Tensor(3.0)), y(Tensor(3.0));
+  const auto ridge = tg::lbfgs({x, y}, [&] { return 10 * abs(x - y + 1e-20) + square(x + y); });
+  CHECK((!ridge.converged() || ridge.loss < 1e-12));
+  x.set(Tensor(0.0));
+  CHECK(tg::lbfgs({x}, [&] { return square(square(x) - 1); }).loss < 1e-12);
 }

@@ -14,6 +14,7 @@ struct ProgramOptions {
   bool state = false;         // assignments, dropout and an optimiser
   bool gradients = true;      // derivatives within the program, nested up to twice
   bool stop_gradient = true;  // which finite differences see through
+  bool opaque = true;         // kernels, which cannot be exported
 };
 
 struct Recorded {
@@ -28,6 +29,35 @@ namespace generator {
 
 inline Var unit(Var x) { return 0.8 * sin(x); }
 inline Var positive(Var x) { return 1.5 + sin(x); }
+
+// Users' ops of each kind, with settings.
+struct Wave {
+  static constexpr auto name = "wave";
+  double frequency;
+  auto value(auto x, auto y) const { return sin(frequency * x) * y; }
+  auto vjp(int k, auto g, auto, auto x, auto y) const {
+    return g * (k == 0 ? frequency * cos(frequency * x) * y : sin(frequency * x));
+  }
+};
+struct Bump {
+  static constexpr auto name = "bump";
+  double height;
+  Var forward(Var x, Var y) const { return height * exp(-square(x - y)); }
+  static Var vjp(int k, Var g, Var bump, Var x, Var y) {
+    return (k == 0 ? -2 : 2) * g * bump * (x - y);
+  }
+};
+struct Rotated {
+  static constexpr auto name = "rotated";
+  bool is_forwards;
+  static Shape shape(Shape x) { return x; }
+  template <class T>
+  void kernel(Array<T> y, Array<const T> x) const {
+    for (std::size_t i = 0; i < x.size(); ++i)
+      y[(i + (is_forwards ? 1 : x.size() - 1)) % x.size()] = x[i];
+  }
+  Var vjp(Var g, Var, Var) const { return opaque(Rotated{!is_forwards}, g); }
+};
 
 // One recording: each step applies a random op to values drawn from a growing pool.
 class Builder {
@@ -129,7 +159,7 @@ class Builder {
   Var arithmetic(Var x, Var y) {
     if (below(2)) std::swap(x, y);
     const Shape both = *broadcast_shapes(x.shape(), y.shape());
-    switch (below(13)) {
+    switch (below(16)) {
       case 0:
         return x - y;
       case 1:
@@ -150,6 +180,12 @@ class Builder {
                         -0.3, 0.1);
       case 9:
         return data_.uniform() < 0.5 ? -x : x + 1;  // a captured flag
+      case 10:
+        return elementwise(Wave{data_.uniform(0.5, 1)}, x, y);
+      case 11:
+        return composed(Bump{data_.uniform(0.5, 1)}, x, y);
+      case 12:
+        return options_.opaque ? opaque(Rotated{true}, x) : x * y;
       default:
         return x + y;
     }
@@ -251,7 +287,7 @@ class Builder {
     const std::size_t length = shape[axis];
     const bool may_grow = shape.size() <= largest / 3, may_rise = shape.rank() < Shape::max_rank;
     const auto position = static_cast<std::int64_t>(below(length));
-    switch (below(10)) {
+    switch (below(13)) {
       case 0:
         return slice(x, axis, position / 2, INT32_MAX, 1 + static_cast<std::int64_t>(below(3)));
       case 1:
@@ -283,6 +319,17 @@ class Builder {
         return length > 0
                    ? gather(x, axis, indices(shape.with(axis, 1 + below(length + 1)), length))
                    : x;
+      case 8: {
+        std::vector<int> order;
+        for (std::size_t i = 0; i < shape.rank(); ++i)
+          order.insert(order.begin() + static_cast<std::ptrdiff_t>(below(i + 1)),
+                       static_cast<int>(i));
+        return permute(x, order);
+      }
+      case 9:
+        return cumsum(x, axis) / static_cast<double>(length + 1);
+      case 10:
+        return length > 0 ? index_select(x, axis, indices({1 + below(length)}, length)) : x;
       default:
         return transpose(x);
     }

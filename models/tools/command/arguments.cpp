@@ -1,3 +1,5 @@
+#include <charconv>
+
 #include <CLI/CLI.hpp>
 
 #include <tapegrad/config.hpp>
@@ -101,8 +103,15 @@ class Parser {
     };
     return current_->add_option(name, value, help)->check(not_empty);
   }
-  void add_count(const std::string& name, std::size_t& value, const std::string& help, int least) {
-    current_->add_option(name, value, help)->check(CLI::Range(least, 1'000'000).description(""));
+  void add_count(const std::string& name, std::size_t& value, const std::string& help,
+                 std::size_t least) {
+    const auto store = [&value, name, least](const std::string& text) {
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+      if (error != std::errc{} || end != text.data() + text.size() || value < least ||
+          value > 1'000'000)
+        fail("{}: '{}' is not a whole number from {} to 1000000", name, text, least);
+    };
+    current_->add_option_function<std::string>(name, store, help)->type_name("N");
   }
 
   void takes_saved_model() {

@@ -12,6 +12,7 @@ namespace {
 
 std::atomic<bool> interrupted = false;
 bool silent = false;
+std::FILE* results = stdout;
 
 void handle_signals(void (*handler)(int)) {
   std::signal(SIGINT, handler);
@@ -20,7 +21,9 @@ void handle_signals(void (*handler)(int)) {
 
 }  // namespace
 
-void print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
+void print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), results); }
+
+void print_to_standard_error() { results = silent ? stdout : stderr; }
 
 void notice(std::string_view line) {
   if (!silent) std::fputs(fmt::format("{}\n", line).c_str(), stderr);

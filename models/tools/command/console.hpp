@@ -10,6 +10,8 @@ namespace tapegrad::command {
 
 void print(std::string_view text);
 void notice(std::string_view line);
+// For when standard output carries a file.
+void print_to_standard_error();
 // From now on, results, notices and progress are dropped.
 void silence();
 

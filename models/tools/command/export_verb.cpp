@@ -12,7 +12,8 @@ int export_header(const Options& options) {
   paths.data = options.subject;  // the input that --out must spare
   require_safe_outputs(paths, model.file());
 
-  const std::string stem = std::filesystem::path(options.out).stem();
+  const bool is_stream = stream_named(options.out, 1) >= 0;
+  const std::string stem = is_stream ? "" : std::filesystem::path(options.out).stem();
   const std::string name = !options.name.empty() ? options.name
                            : stem.empty()        ? "model"
                                                  : c_identifier(stem);
@@ -22,7 +23,7 @@ int export_header(const Options& options) {
     return 0;
   }
   write_atomically(options.out, header);
-  notice(fmt::format("Wrote {}; call {}_predict", options.out, name));
+  if (!is_stream) notice(fmt::format("Wrote {}; call {}_predict", options.out, name));
   if (options.json) print(dump({{"name", name}, {"out", options.out}}));
   return 0;
 }

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <tapegrad/core/files/data_dir.hpp>
 #include <tapegrad/core/files/file_io.hpp>
 #include <tapegrad/core/tensor/random.hpp>
@@ -63,12 +65,19 @@ void require_safe_outputs(const Options& options, const ModelFile& file) {
   std::vector<std::filesystem::path> tables{options.data};
   for (const ModelFile::BuiltInData& built_in : file.data)
     tables.push_back(data_dir() / built_in.name);
+  bool uses_standard_output = false;
   const auto vet = [&](const char* flag, const std::string& path,
                        std::vector<std::filesystem::path> others) {
     if (path.empty()) return;
+    const int stream = stream_named(path, STDOUT_FILENO);
+    if (stream == STDOUT_FILENO) {
+      if (std::exchange(uses_standard_output, true))
+        fail("--out and --report cannot share standard output");
+      print_to_standard_error();
+    }
     others.insert(others.end(), tables.begin(), tables.end());
     for (const std::filesystem::path& other : others) {
-      if (!other.empty() && same_file(path, other))
+      if (stream < 0 && !other.empty() && same_file(path, other))
         fail("{} {} would overwrite {}; choose another name", flag, path, other.string());
     }
     const std::filesystem::path ending = std::filesystem::path(path).extension();

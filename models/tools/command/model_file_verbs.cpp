@@ -25,9 +25,13 @@ int check(const Options& options) {
         {{"name", input.name},
          {"shape", input.shape.to_vector()},
          {"passed", input.passed},
+         {"tested", input.is_tested()},
+         {"elements", input.elements},
+         {"checked", input.checked + input.checked_beside},
          {"error_vs_differences", input.error_vs_differences},
          {"error_vs_hand", input.error_vs_hand ? Json(*input.error_vs_hand) : Json()}});
   }
+  if (report.culprit) json["culprit"] = report.culprit->op;
   print(options.json ? dump(json) : to_string(report) + "\n");
   return report.passed ? 0 : 1;
 }

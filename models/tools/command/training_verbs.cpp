@@ -19,7 +19,7 @@ void publish(
     save_model();
     if (!options.report.empty()) {
       write_atomically(options.report, html_report(outcome));
-      notice(fmt::format("Wrote {}", options.report));
+      if (stream_named(options.report, 1) < 0) notice(fmt::format("Wrote {}", options.report));
     }
   } catch (...) {
     failure = std::current_exception();
@@ -36,28 +36,54 @@ void mention_early_stopping(const Recipe& recipe, std::size_t rows) {
 
 std::string unused_name(const std::string& stem) {
   std::string name = stem + ".safetensors";
-  for (int i = 2; std::filesystem::exists(name); ++i)
+  std::error_code ignored;
+  for (int i = 2; std::filesystem::exists(std::filesystem::symlink_status(name, ignored)); ++i)
     name = fmt::format("{}-{}.safetensors", stem, i);
   return name;
+}
+
+// Where `out` fails after all, the model goes to the first other folder that takes it.
+void save(const Model& model, const std::string& out) try {
+  model.save(out);
+} catch (const Error& error) {
+  std::error_code ignored;
+  for (const std::filesystem::path& folder :
+       {std::filesystem::current_path(ignored), std::filesystem::temp_directory_path(ignored)}) {
+    const std::string other = unused_name(folder / (model.file().name + "-unsaved"));
+    try {
+      model.save(other);
+    } catch (const Error&) {
+      continue;
+    }
+    fail<RunError>("{}. The model is in {}", error.what(), other);
+  }
+  throw;
 }
 
 // False if it was interrupted; then the model is saved even without --out.
 bool fit_and_save(Model& model, const Dataset& dataset, std::string out) {
   const Interrupts interrupts;
-  {
+  try {
     ProgressBar bar(model.recipe().epochs, "epochs", model.history().epochs());
     model.fit({dataset.x, dataset.y}, [&](const History&) {
       bar.advance();
       return !Interrupts::requested();
     });
+  } catch (const Diverged& error) {
+    const History& history = model.history();
+    if (out.empty() || history.best_epoch == 0 || history.loss() > history.initial_loss) throw;
+    save(model, out = unused_name(model.file().name + "-diverged"));
+    fail<Diverged>("{}. The weights of epoch {}, the best, are in {}", error.what(),
+                   history.best_epoch, out);
   }
   const bool interrupted = Interrupts::requested();
   if (interrupted && out.empty()) out = unused_name(model.file().name + "-interrupted");
   if (out.empty()) return true;
-  model.save(out);
-  notice(interrupted ? fmt::format("Interrupted after epoch {}; continue with --resume {}",
-                                   model.history().epochs(), out)
-                     : fmt::format("Saved {}", out));
+  save(model, out);
+  if (stream_named(out, 1) < 0)
+    notice(interrupted ? fmt::format("Interrupted after epoch {}; continue with --resume {}",
+                                     model.history().epochs(), out)
+                       : fmt::format("Saved {}", out));
   return !interrupted;
 }
 
@@ -131,8 +157,7 @@ int cv(const Options& options) {
   const Recipe recipe = file.recipe_for(dataset, options.settings);
   mention_early_stopping(recipe, dataset.x.shape()[0] * (options.folds - 1) / options.folds);
   const CvResult result =
-      cross_validate(file.design, recipe, problem_of(dataset.schema), {dataset.x, dataset.y},
-                     cv_options(options, dataset, "folds"));
+      cross_validate(file.name, dataset, options.settings, cv_options(options, dataset, "folds"));
   publish(outcome_of(file, dataset, recipe, result), options);
   return 0;
 }
@@ -141,14 +166,8 @@ int tune(const Options& options) {
   const ModelFile& file = model_file(options.subject);
   require_safe_outputs(options, file);
   const Dataset dataset = load_dataset(file, options);
-  const Recipe recipe = file.recipe_for(dataset, options.settings);
-  Grid grid = Grid::around(recipe);  // a setting that the user gave is not varied
-  if (options.settings.contains("hidden")) grid.hidden = {recipe.hidden};
-  if (options.settings.contains("lambda")) grid.lambda = {recipe.lambda};
-  if (options.settings.contains("lr")) grid.lr = {recipe.lr};
   const TuneResult result =
-      tapegrad::tune(file.design, recipe, problem_of(dataset.schema), {dataset.x, dataset.y}, grid,
-                     cv_options(options, dataset, "fits"));
+      tapegrad::tune(file.name, dataset, options.settings, cv_options(options, dataset, "fits"));
 
   const Outcome outcome = outcome_of(file, dataset, result);
   bool finished = true;

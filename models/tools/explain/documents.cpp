@@ -45,21 +45,42 @@ std::string numbers(const Line& line) {
   return to_string(is_vector ? line.value.reshape({shape.size()}) : line.value);
 }
 
+// A matrix is written three columns at a time, so that a line can break between them.
 std::string latex_numbers(const Line& line) {
+  if (line.value.size() == 1) return explaining::numeral(line.value[0]).latex;
   const std::string text = numbers(line);
-  std::string cells;
-  for (std::size_t at = 0; at < text.size();) {
+  std::vector<std::string> blocks(1);
+  for (std::size_t at = 0, column = 0; at < text.size();) {
     const std::size_t end = std::min(text.find_first_of("[], \n", at), text.size());
-    const std::string word = text.substr(at, end - at);
-    if (!word.empty())
-      cells +=
-          word == "..." ? "\\cdots" : explaining::numeral(std::strtod(word.c_str(), nullptr)).latex;
-    if (text[end] == ',') cells += text[end + 1] == '\n' ? " \\\\ " : " & ";
+    if (const std::string word = text.substr(at, end - at); !word.empty()) {
+      blocks.resize(std::max(blocks.size(), column / 3 + 1));
+      std::string& block = blocks[column / 3];
+      block += column++ % 3 > 0 ? " & " : block.empty() ? "" : " \\\\ ";
+      block += word == "..." ? "\\cdots" : explaining::numeral(explaining::number_in(word)).latex;
+      if (word == "..." && column == 1) {  // rows that are left out
+        for (std::string& other : std::span(blocks).subspan(1)) other += " \\\\ \\cdots";
+      }
+    }
+    if (text[end] == '\n') column = 0;
     at = end + 1;
   }
-  if (line.value.size() == 1) return cells;
-  const bool is_column = line.value.shape().rank() == 2 && line.value.shape().cols() == 1;
-  return "\\begin{bmatrix} " + cells + " \\end{bmatrix}" + (is_column ? "^{\\top}" : "");
+  std::string cells;
+  for (const std::string& block : blocks) {
+    cells += fmt::format(R"(\left{} \begin{{matrix}} {} \end{{matrix}} \right{})",
+                         cells.empty() ? "[" : ".", block,
+                         &block == &blocks.back() ? "]" : R"(. \; \allowbreak )");
+  }
+  return line.value.shape().rank() == 2 && line.value.shape().cols() == 1 ? cells + "^{\\top}"
+                                                                          : cells;
+}
+
+// TeX breaks a line inside ( and ), but not inside \left( and \right).
+std::string breakable(std::string latex) {
+  for (const std::string_view sized : {"\\left(", "\\right)"}) {
+    for (std::size_t at = 0; (at = latex.find(sized, at)) != std::string::npos;)
+      latex.erase(at, sized.size() - 1);
+  }
+  return latex;
 }
 
 }  // namespace
@@ -127,17 +148,19 @@ std::string to_markdown(const Explanation& explanation) {
 
 std::string to_latex(const Explanation& explanation) {
   const auto section = [&](std::string_view heading, std::span<const Line> lines) {
-    std::string text = fmt::format("\\paragraph{{{}}}\n\\begin{{align*}}\n", heading);
+    std::string text = fmt::format("\\subsubsection*{{{}}}\n\\begin{{flushleft}}\n", heading);
     for (const Line& line : lines) {
-      text += "  " + line.name.latex + " &";
-      if (!line.meaning.text.empty()) text += "= " + line.meaning.latex + " ";
+      text += R"(\hangindent=2em $\displaystyle )" + line.name.latex;
+      if (!line.meaning.text.empty()) text += " = " + breakable(line.meaning.latex);
       if (!line.formula.text.empty())
-        text += (line.role == Role::update ? "\\leftarrow " : "= ") + line.formula.latex;
-      if (line.value.shape().rank() > 0) text += fmt::format(" && {}", line.value.shape());
-      if (explanation.values) text += " \\\\\n  &= " + latex_numbers(line);
-      text += &line == &lines.back() ? "\n" : " \\\\\n";
+        text +=
+            (line.role == Role::update ? " \\leftarrow " : " = ") + breakable(line.formula.latex);
+      if (explanation.values) text += " = " + latex_numbers(line);
+      text +=
+          line.value.shape().rank() > 0 ? fmt::format("$ \\quad ${}$", line.value.shape()) : "$";
+      text += " \\par\\medskip\n";
     }
-    return text + "\\end{align*}\n";
+    return text + "\\end{flushleft}\n";
   };
   return (explanation.columns ? fmt::format("{}\n\n", columns_note) : "") +
          sections(explanation, section);

@@ -6,8 +6,8 @@
 #include <boost/graph/graphviz.hpp>
 #include <fmt/ranges.h>
 
+#include <tapegrad/core/check/provenance.hpp>
 #include <tapegrad/core/plan/graph.hpp>
-#include <tapegrad/core/recording/observer.hpp>
 #include <tapegrad/models/tools/explain/notation.hpp>
 
 namespace tapegrad {
@@ -69,6 +69,7 @@ std::string dot_of(const Drawing& drawing, const std::set<Role>& roles, const st
     out << " [" << drawing[item].attributes << "]";
   };
   std::ostringstream dot;
+  dot.imbue(std::locale::classic());
   boost::write_graphviz(dot, drawing, look, look, [&](std::ostream& out) {
     out << "graph [fontname=Helvetica, fontsize=12, nodesep=0.25, ranksep=0.35, pad=0.15, "
         << R"(label=<<table border="0" cellspacing="8" cellpadding="4"><tr>)" << legend << "<td>"
@@ -116,7 +117,6 @@ class PlanPicture {
       : scope_(options.dtype, Tape::ShapesOnly{}), tape_(current_tape()) {
     const Var result = tape_.at(tape_.index_of(f()));
     if (options.optimizer) options.optimizer->minimize(result);
-    graph_.dtype = options.dtype;
     plan::compile_graph(graph_, tape_, {&result, 1});
     for (plan::Id id = 0; id < graph_.size(); ++id) ++users_[buffer_of(graph_[id])];
   }

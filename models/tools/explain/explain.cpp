@@ -4,7 +4,7 @@
 
 #include <fmt/ranges.h>
 
-#include <tapegrad/core/recording/observer.hpp>
+#include <tapegrad/core/check/provenance.hpp>
 #include <tapegrad/core/sweep.hpp>
 #include <tapegrad/models/tools/explain/notation.hpp>
 #include <tapegrad/ops/shape.hpp>
@@ -14,7 +14,6 @@ namespace explaining {
 namespace {
 
 using Role = Explanation::Role;
-using Index = std::uint32_t;
 
 class Derivation {
  public:
@@ -169,9 +168,7 @@ class Derivation {
       const bool is_step = options_.values && has_users_name(node) && index != result_.index() &&
                            forward_uses[terms_.of(node).index()] > 0;
       // The state of a random generator is a parameter too, but one with no name or gradient.
-      const Var number = terms_.is(term, &broadcast_op) ? term.input(0) : term;
-      if (!has_users_name(node) && terms_.is_number(number) && number.item() == 0)
-        wanted_.erase(index);
+      if (!has_users_name(node) && is_unconnected(adjoint)) wanted_.erase(index);
       if (!wanted_.contains(index) && !is_step) continue;
       const Maths name = derivative(name_of(result_), name_of(node));
       const bool is_free = !terms_.is_named(term) && !is_view(term) && !forward_uses[term.index()];

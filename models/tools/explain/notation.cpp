@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <bit>
+#include <charconv>
 #include <cmath>
+#include <locale>
 
 #include <fmt/ranges.h>
 
@@ -8,6 +11,33 @@
 
 namespace tapegrad::explaining {
 namespace {
+
+// pdflatex knows most accented letters of Latin-1, and Greek as maths. The rest are spelled U+1234.
+std::string for_pdflatex(std::string_view text) {
+  // clang-format off
+  static constexpr std::array greek{  // from U+0391
+      "A", "B", "\\Gamma", "\\Delta", "E", "Z", "H", "\\Theta", "I", "K", "\\Lambda", "M", "N", "\\Xi",
+      "O", "\\Pi", "P", "?", "\\Sigma", "T", "\\Upsilon", "\\Phi", "X", "\\Psi", "\\Omega", "I", "Y",
+      "\\alpha", "\\epsilon", "\\eta", "\\iota", "\\upsilon", "\\alpha", "\\beta", "\\gamma", "\\delta",
+      "\\epsilon", "\\zeta", "\\eta", "\\theta", "\\iota", "\\kappa", "\\lambda", "\\mu", "\\nu", "\\xi",
+      "o", "\\pi", "\\rho", "\\varsigma", "\\sigma", "\\tau", "\\upsilon", "\\phi", "\\chi", "\\psi", "\\omega"};
+  // clang-format on
+  std::string result;
+  for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
+    const auto lead = static_cast<unsigned char>(text[0]);
+    length = std::clamp<std::size_t>(std::countl_one(lead), 1, text.size());
+    std::uint32_t code = length == 1 ? lead : lead & 0xffU >> length;
+    for (const char next : text.substr(1, length - 1)) code = code << 6 | (next & 0x3f);
+    if (code < 0x7f || (length == 2 && code >= 0xc0 && code <= 0xff && (code | 0x20) != 0xf0 &&
+                        (code | 0x20) != 0xfe)) {
+      result += text.substr(0, length);
+    } else {
+      result += code - 0x391 < greek.size() ? fmt::format("${}$", greek[code - 0x391])
+                                            : fmt::format("[U+{:04X}]", code);
+    }
+  }
+  return result;
+}
 
 std::string latex_text(std::string_view text) {
   static const std::map<char, const char*> special{{'\\', "\\textbackslash{}"},
@@ -23,7 +53,7 @@ std::string latex_text(std::string_view text) {
                                                    {'$', "\\$"},
                                                    {'&', "\\&"},
                                                    {'#', "\\#"}};
-  return "\\text{" + escaped(text, special) + "}";
+  return "\\text{" + for_pdflatex(escaped(text, special)) + "}";
 }
 
 }  // namespace
@@ -37,7 +67,7 @@ std::string escaped(std::string_view text, const std::map<char, const char*>& re
 // A letter and digits, such as W1, are a symbol and its subscript. Any other name is text.
 Maths symbol(std::string name) {
   std::ranges::replace_if(name, [](unsigned char c) { return c < ' '; }, ' ');
-  const bool is_letter = !name.empty() && std::isalpha(static_cast<unsigned char>(name[0]));
+  const bool is_letter = !name.empty() && std::isalpha(name[0], std::locale::classic());
   if (!is_letter || name.find_first_not_of("0123456789", 1) != std::string::npos)
     return {name, latex_text(name)};
   return {name, name.size() == 1 ? name : fmt::format("{}_{{{}}}", name[0], name.substr(1))};
@@ -48,13 +78,18 @@ Maths derivative(const Maths& of, const Maths& by) {
           fmt::format(R"(\frac{{\partial {}}}{{\partial {}}})", of.latex, by.latex)};
 }
 
+double number_in(std::string_view text) {
+  double value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
 // Six digits, or a small fraction where they would not be exact.
 Maths numeral(double value) {
   const std::string digits = fmt::format("{:.6g}", value);
   if (!std::isfinite(value)) return {digits, latex_text(digits)};
   const auto is_near = [&](double other) { return std::abs(other / value - 1) < 1e-7; };
-  for (int below = 3; below < 1000 && value != 0 && !is_near(std::strtod(digits.c_str(), nullptr));
-       ++below) {
+  for (int below = 3; below < 1000 && value != 0 && !is_near(number_in(digits)); ++below) {
     const double above = std::round(value * below);
     if (std::abs(above) < 100 && is_near(above / below))
       return {fmt::format("{}/{}", above, below),
@@ -159,43 +194,54 @@ Writer::Phrase Writer::spelled_out(Var term) {
   return call(term);
 }
 
+bool Writer::is_onehot(Var term) const {
+  return &term.op() == &scatter_op && terms.equals(terms.unstretched(term.input(0)), 1);
+}
+
 // Any other op, a user's included, is a function of that name.
 Writer::Phrase Writer::call(Var term) {
   Maths list;
   const auto append = [&](const Maths& item) {
     list = list.text.empty() ? item : compose({}, "{}, {}", "{}, {}", list, item);
   };
-  for (const Var x : terms.operands(term)) append(phrase(x));
+  std::vector<Var> operands = terms.operands(term);
+  if (is_onehot(term)) operands.erase(operands.begin());
+  for (const Var x : operands) append(phrase(x));
   for (const std::string& setting : settings(term)) append({setting, latex_text(setting)});
-  return compose(Binding::atom, "{}({})", R"({}\left({}\right))", symbol(term.op().name), list);
+  return compose(Binding::atom, "{}({})", R"({}\left({}\right))",
+                 symbol(is_onehot(term) ? "onehot" : term.op().name), list);
 }
 
 // Axes are counted from the end at which shapes line up, so unwritten axes of size 1 do not count.
 std::vector<std::string> Writer::settings(Var term) const {
   const Op* op = &term.op();
-  const Shape from = term.input(0).shape(), to = term.shape();
-  const Attributes attributes = term.attributes();
+  const Shape from = term.input(op->forward ? 1 : 0).shape(), to = term.shape();
+  const auto range = term.settings().as<SliceRange>();
+  const std::string_view name = op->name;
   const auto axis = [&](std::size_t position) {
     const auto from_end = static_cast<int>(from.rank() - position);
     return columns ? from_end - 1 : -from_end;
   };
-  const std::string along = fmt::format("axis={}", axis(attributes.axis));
+  const std::string along = fmt::format("axis={}", axis(range.axis));
+  if (is_onehot(term) || (op->forward && (name == "softmax" || name == "cross_entropy"))) {
+    if (range.axis + 1 == to.rank()) return {};  // the classes of each example
+    return {along};
+  }
   if (op == &concat_op || op == &gather_op) return {along};
-  if (op == &scatter_op) return {along, fmt::format("size={}", to[attributes.axis])};
+  if (op == &scatter_op) return {along, fmt::format("size={}", to[range.axis])};
   if (op == &slice_op || op == &embed_op) {
-    const std::size_t count = (op == &slice_op ? to : from)[attributes.axis];
-    std::string range =
-        fmt::format("{}:{}", attributes.start, attributes.start + count * attributes.step);
-    if (attributes.step != 1) range += fmt::format(":{}", attributes.step);
-    if (op == &slice_op) return {range, along};
-    return {range, along, fmt::format("size={}", to[attributes.axis])};
+    const std::size_t count = (op == &slice_op ? to : from)[range.axis];
+    std::string part = fmt::format("{}:{}", range.start, range.start + count * range.step);
+    if (range.step != 1) part += fmt::format(":{}", range.step);
+    if (op == &slice_op) return {part, along};
+    return {part, along, fmt::format("size={}", to[range.axis])};
   }
   if (op == &reshape_op || op == &broadcast_op) {
     std::vector<std::size_t> sizes = to.to_vector();
     if (columns) std::ranges::reverse(sizes);
     return {to_string(Shape(sizes))};
   }
-  if (op->kind != Kind::reduction || to.size() == 1) return {};
+  if ((op->kind != Kind::reduction && name != "norm") || to.size() == 1) return {};
   std::vector<int> axes;
   for (std::size_t i = 0; i < from.rank(); ++i) {
     if (from[i] != to.aligned(Shape::max_rank - from.rank() + i)) axes.push_back(axis(i));

@@ -8,6 +8,7 @@ namespace tapegrad::explaining {
 Maths symbol(std::string name);
 Maths derivative(const Maths& of, const Maths& by);
 Maths numeral(double value);
+double number_in(std::string_view text);  // whatever the locale
 // Replaces each character that is a key.
 std::string escaped(std::string_view text, const std::map<char, const char*>& replacements);
 
@@ -30,6 +31,7 @@ struct Writer {
   Phrase operand(Var term, Binding loosest);
   Phrase factor(Var term, Binding loosest);
   Phrase call(Var term);
+  bool is_onehot(Var term) const;
   std::vector<std::string> settings(Var term) const;
   static Phrase enclosed(const Phrase& inner, Binding loosest);
   static Phrase compose(Binding binding, const char* text, const char* latex, const Maths& a,

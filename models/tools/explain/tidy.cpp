@@ -1,6 +1,10 @@
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include <tapegrad/models/tools/explain/tidy.hpp>
+#include <tapegrad/ops/piecewise.hpp>
+#include <tapegrad/ops/relu.hpp>
 #include <tapegrad/ops/shape.hpp>
 
 namespace tapegrad::explaining {
@@ -21,9 +25,8 @@ Var Terms::alias(Var term, const Maths& name) {
 
 std::vector<Var> Terms::operands(Var term) const {
   const Op& op = term.op();
-  const bool is_composed = op.kind == Kind::opaque && !op.kernels.prepare;
   std::vector<Var> shown;
-  for (std::size_t i = is_composed ? 1 : 0; i < term.input_count(); ++i)
+  for (std::size_t i = op.forward ? 1 : 0; i < term.input_count(); ++i)
     shown.push_back(op.kind == Kind::elementwise ? unstretched(term.input(i)) : term.input(i));
   return shown;
 }
@@ -38,7 +41,8 @@ Var Terms::tidy(Var node) {
 
   if (op->kind == Kind::elementwise) {  // stretching is put off until some op needs it
     for (Var& input : x) input = unstretched(input);
-    return stretched(apply(op, x), shape);
+    return stretched(op->kernels.scalars_f64 ? apply(op, x) : make(op, x, {}, node.settings()),
+                     shape);
   }
   if (op == &broadcast_op) return stretched(x[0], shape);
   const bool combines_nothing = op->kind == Kind::reduction && x.size() == 1 &&
@@ -49,7 +53,7 @@ Var Terms::tidy(Var node) {
   for (std::size_t i = 0; i < 2 && op->kind == Kind::matmul; ++i) {
     if (x[i].size() == 1 && equals(unstretched(x[i]), 1)) return x[1 - i];
   }
-  return make(op, x, shape, node.attributes());
+  return make(op, x, shape, node.settings());
 }
 
 Var Terms::number(double value) {
@@ -89,8 +93,13 @@ Var Terms::apply(const Op* op, const std::vector<Var>& x) {
   if (op == binary<Less> && equals(x[0], 0) && is(x[1], binary<Add>) &&
       equals(operands(x[1])[0], 1) && is_comparison(operands(x[1])[1]))
     return number(1);
-  if (op == &Elementwise<Where, Arg, Arg, Arg>::op && is_number(x[0]))
-    return x[equals(x[0], 0) ? 2 : 1];
+  const bool chooses = op == &Elementwise<Where, Arg, Arg, Arg>::op;
+  if (chooses && is_number(x[0])) return x[equals(x[0], 0) ? 2 : 1];
+  // The rule of relu(z) is where(relu(z) <= 0, 0, g).
+  if (chooses && equals(x[1], 0) && is(x[0], binary<LessEqual>) && equals(operands(x[0])[1], 0)) {
+    if (const Var y = operands(x[0])[0]; &y.op() == unary<Relu>)
+      return product_of(x[2], make(unary<Step>, {y.input(0)}));
+  }
   if (op == &Elementwise<Fma, Arg, Arg, Arg>::op)
     return apply(binary<Add>, {apply(binary<Multiply>, {x[0], x[1]}), x[2]});
   return make(op, x);
@@ -131,17 +140,12 @@ Var Terms::product_of(Var a, Var b) {
 }
 
 Var Terms::make(const Op* op, const std::vector<Var>& x, const Shape& shape,
-                const Attributes& attributes) {
-  const auto& [axis, start, step, transposed, scale] = attributes;
-  std::string key = fmt::format("{} {} {} {} {} {} {}", fmt::ptr(op), shape, axis, start, step,
-                                transposed, scale);
+                const Settings& settings) {
+  std::string key = fmt::format("{} {} {}", fmt::ptr(op), shape, fmt::join(settings.words, " "));
   for (const Var input : x) key += fmt::format(" {}", input.index());
   Var& term = known_[key];
   if (term.is_recorded()) return term;
-  std::vector<Arg> inputs(x.begin(), x.end());
-  term = op->kind == Kind::elementwise ? detail::record_elementwise(*op, inputs)
-                                       : record(*op, inputs, shape, attributes);
-  return term;
+  return term = record(*op, std::vector<Arg>(x.begin(), x.end()), shape, settings);
 }
 
 }  // namespace tapegrad::explaining

@@ -29,15 +29,15 @@ class Terms {
   bool is_named(Var term) const { return names.contains(term.index()); }
   bool is(Var term, const Op* op) const { return &term.op() == op && !is_named(term); }
   bool is_number(Var term) const { return is(term, &number_op); }
+  bool equals(Var term, double value) const { return is_number(term) && term.item() == value; }
+  Var unstretched(Var term) const { return is(term, &broadcast_op) ? term.input(0) : term; }
   // The inputs that a formula shows.
   std::vector<Var> operands(Var term) const;
 
  private:
   Var tidy(Var node);
   Var number(double value);
-  bool equals(Var term, double value) const { return is_number(term) && term.item() == value; }
   bool is_comparison(Var term) const;
-  Var unstretched(Var term) const { return is(term, &broadcast_op) ? term.input(0) : term; }
   Var stretched(Var term, const Shape& shape);
   Var reshaped(Var term, const Shape& shape);
   Var apply(const Op* op, const std::vector<Var>& x);
@@ -45,7 +45,7 @@ class Terms {
   Var sum_of(Var a, Var b);
   Var product_of(Var a, Var b);
   Var make(const Op* op, const std::vector<Var>& x, const Shape& shape = {},
-           const Attributes& attributes = {});
+           const Settings& settings = {});
 
   std::vector<Var> terms_;
   std::map<std::string, Var> known_;

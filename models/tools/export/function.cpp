@@ -1,7 +1,9 @@
-// Records a function, and writes each node that its results need as a C loop. Ops that only move
-// elements change the strides by which later loops read, and cost nothing.
+// Records a function, and writes each value of its plan's graph as a C loop. The plan's passes have
+// merged duplicates, dropped what is not needed, and given each value its place in one local array.
 #include <fmt/ranges.h>
 
+#include <tapegrad/core/kernels/reduce.hpp>
+#include <tapegrad/core/plan/graph.hpp>
 #include <tapegrad/models/tools/export/c_text.hpp>
 #include <tapegrad/models/tools/export/export.hpp>
 #include <tapegrad/ops/shape.hpp>
@@ -9,7 +11,8 @@
 namespace tapegrad::c {
 namespace {
 
-constexpr Op argument_op{"argument", Kind::leaf, nullptr, {}};
+using plan::Id, plan::Operand, plan::Value;
+
 constexpr std::size_t max_stack_bytes = std::size_t{4} << 20;
 
 // The C expression for the position along each axis, aligned to rank four. Empty means 0.
@@ -22,7 +25,6 @@ struct Place {
   bool is_number = false;
   std::array<std::size_t, Shape::max_rank> strides = dense(shape);
   std::size_t offset = 0;
-  std::shared_ptr<std::size_t> local{};  // the size of its local array, which is in use while held
 
   static std::array<std::size_t, Shape::max_rank> dense(const Shape& shape) {
     auto strides = View{nullptr, shape, static_cast<std::uint32_t>(shape.cols())}.strides();
@@ -53,121 +55,111 @@ struct Place {
   }
 };
 
-// How each reduction starts, and takes in the next element, a (and b, of a second input).
-struct Fold {
-  std::string_view op, start, step;
-};
-constexpr Fold folds[] = {{"sum", "0", "total += a;"},
-                          {"prod", "1", "total *= a;"},
-                          {"max", "-HUGE_VAL", "if (a > total || isnan(a)) total = a;"},
-                          {"min", "HUGE_VAL", "if (a < total || isnan(a)) total = a;"},
-                          {"mse", "0", "total += (a - b) * (a - b);"},
-                          {"half_sse", "0", "total += (a - b) * (a - b);"}};
-
-// The result of stop_gradient, or of a composed op, is its first input.
-bool passes_through(const Op& op) { return op.kernels.is_view && !op.kernels.prepare; }
-
 class Translator {
  public:
-  Translator(std::string name, const Recording& tape)
-      : name_(std::move(name)), tape_(tape), type_(type_name(tape.dtype)) {}
-
-  std::string definition(std::span<const Var> arguments, std::span<const Var> results) && {
-    const std::vector<std::size_t> last_use = last_uses(results);
-    for (std::uint32_t i = 0; i < tape_.nodes.size(); ++i) {
-      const Var y = tape_.at(i);
-      places_.push_back(last_use[i] > 0 ? translate(y) : number(0, y.shape()));
-      for (const std::uint32_t input : tape_.nodes[i].inputs()) {
-        if (last_use[input] == i) places_[input].local.reset();
-      }
+  Translator(std::string name, const Recording& tape, std::span<const Shape> arguments,
+             std::span<const Var> results)
+      : name_(std::move(name)), tape_(tape), arguments_(arguments), type_(type_name(tape.dtype)) {
+    plan::import_tape(graph_, tape, results);
+    plan::remove_dead_code(graph_);
+    graph_.is_dense = true;
+    std::vector<Id>& steps = graph_.blocks.emplace_back().steps;
+    for (Id id = 0; id < graph_.size(); ++id) {
+      graph_[id].constant = needs_no_memory(id);
+      if (!graph_[id].constant) steps.push_back(id);
     }
+    plan::place(graph_);
+    if (graph_.main_bytes <= max_stack_bytes) return;
+    fail("export: {} needs {} bytes of stack, over the limit of {}; use fewer rows or units", name_,
+         graph_.main_bytes, max_stack_bytes);
+  }
+
+  std::string definition() && {
     std::vector<std::string> parameters, shapes;
-    const auto declare = [&](const char* qualifier, const std::string& name, Var x, bool used) {
+    const auto declare = [&](const char* qualifier, const std::string& name, const Shape& shape) {
       parameters.push_back(fmt::format("{}{} *{}", qualifier, type_, name));
-      shapes.push_back(fmt::format("{} {}", name, x.shape()));
-      if (!used) line("(void){};", name);
+      shapes.push_back(fmt::format("{} {}", name, shape));
+      line("(void){};", name);
+      return Place{name, shape};
     };
-    for (std::size_t i = 0; i < arguments.size(); ++i)
-      declare("const ", fmt::format("x{}", i), arguments[i], last_use[arguments[i].index()] > 0);
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      const Place result{fmt::format("y{}", i), results[i].shape()};
-      declare("", result.name, results[i], result.shape.size() > 0);
-      copy(result, places_[results[i].index()]);
-    }
-
-    std::string locals;
-    std::size_t bytes = 0;
-    for (std::size_t i = 0; i < locals_.size(); ++i) {
-      locals += fmt::format("{} v{}[{}];\n", type_, i, *locals_[i]);
-      bytes += *locals_[i] * size_of(tape_.dtype);
-    }
-    if (bytes > max_stack_bytes) {
-      fail("export: {} needs {} bytes of stack, over the limit of {}; use fewer rows or units",
-           name_, bytes, max_stack_bytes);
-    }
+    if (graph_.main_bytes > 0)
+      line("{} v[{}];\n(void)v;", type_, graph_.main_bytes / size_of(tape_.dtype));
+    for (std::size_t i = 0; i < arguments_.size(); ++i)
+      declare("const ", fmt::format("x{}", i), arguments_[i]);
+    for (const Value& value : graph_.values) places_.push_back(translate(value));
+    for (std::size_t i = 0; const Operand& result : graph_.results)
+      copy(declare("", fmt::format("y{}", i++), result.shape), place_of(result));
     return constants_ +
            fmt::format(
                "\n/* Row-major arrays that do not overlap: {}.\n   Keeps {} bytes of arrays on the "
                "stack. Returns 0{}. */\n",
-               fmt::join(shapes, ", "), bytes,
+               fmt::join(shapes, ", "), graph_.main_bytes,
                checks_indices_ ? ", or -1 if an index is out of range" : "") +
-           indented(fmt::format("static inline int {}({}) {{\n{}{}return 0;\n}}\n", name_,
-                                fmt::join(parameters, ", "), locals, body_));
+           indented(fmt::format("static inline int {}({}) {{\n{}return 0;\n}}\n", name_,
+                                fmt::join(parameters, ", "), body_));
   }
 
  private:
-  // For each node, the last that reads its elements; 0 if none does.
-  std::vector<std::size_t> last_uses(std::span<const Var> results) const {
-    std::vector<std::size_t> last(tape_.nodes.size());
-    const auto use = [&](std::uint32_t node, std::size_t user) {
-      if (tape_.nodes[node].shape().size() > 0) last[node] = std::max(last[node], user);
+  static bool only_strides(const Op* op) {
+    return op == &slice_op || op == &transpose_op || op == &broadcast_op || op == &plan::copy_op;
+  }
+  // Leaves lie outside the local array. Other strides can read them where they are, unless a user
+  // of that view sees it under another shape.
+  bool needs_no_memory(Id id) const {
+    const Value& value = graph_[id];
+    if (value.inputs.empty()) return true;
+    const auto is_reshaped = [&](const Operand& x) {
+      return x.value == id && x.shape != value.shape;
     };
-    for (const Var result : results) use(result.index(), last.size());
-    for (std::size_t i = last.size(); i-- > 0;) {
-      if (last[i] == 0) continue;
-      const auto inputs = tape_.nodes[i].inputs();
-      for (const auto input : passes_through(*tape_.nodes[i].op) ? inputs.first(1) : inputs)
-        use(input, i);
-    }
-    return last;
+    const auto reshapes = [&](Id user) {
+      return std::ranges::any_of(graph_[user].inputs, is_reshaped);
+    };
+    return only_strides(value.op) && graph_[value.inputs[0].value].constant &&
+           std::ranges::none_of(graph_.after(id), reshapes) &&
+           std::ranges::none_of(graph_.results, is_reshaped);
   }
 
-  Place translate(Var y) {
-    const Op& op = y.op();
-    if (op.kind == Kind::leaf) return leaf(y);
-    std::vector<Place> in(y.input_count());
-    for (std::size_t i = 0; i < in.size(); ++i) in[i] = places_[y.input(i).index()];
-    if (passes_through(op)) return in[0];
-    const Shape shape = y.shape();
-    const Attributes attributes = y.attributes();
-    const std::size_t slot = Shape::max_rank - shape.rank() + attributes.axis;
+  // The graph counts an operand's offset in padded rows.
+  Place place_of(const Operand& operand) const {
+    const Place& whole = places_[operand.value];
+    if (whole.shape == operand.shape) return whole;
+    const std::size_t stride = std::max<std::size_t>(row_stride(whole.shape, tape_.dtype), 1);
+    return {whole.name, operand.shape, whole.is_number, Place::dense(operand.shape),
+            whole.offset + operand.offset / stride * whole.shape.cols() + operand.offset % stride};
+  }
 
-    if (&op == &slice_op) return in[0].part(shape, slot, attributes.start, attributes.step);
-    if (&op == &transpose_op) std::swap(in[0].strides[2], in[0].strides[3]);
-    if (&op == &reshape_op) {
-      if (!in[0].is_number && in[0].strides != Place::dense(in[0].shape))
-        in[0] = copy(local(in[0].shape), in[0]);
-      in[0].strides = Place::dense(shape);
-    }
-    if (&op == &transpose_op || &op == &reshape_op || &op == &broadcast_op) {
-      in[0].shape = shape;
-      return in[0];
-    }
+  Place translate(const Value& value) {
+    const Op& op = *value.op;
+    const Shape& shape = value.shape;
+    if (shape.size() == 0) return number(0, shape);
+    if (op.kind == Kind::leaf) return leaf(value);
+    std::vector<Place> in(value.inputs.size());
+    for (std::size_t i = 0; i < in.size(); ++i) in[i] = place_of(value.inputs[i]);
+    const auto range = value.settings.as<SliceRange>();
+    const std::size_t slot = Shape::max_rank - shape.rank() + range.axis;
+    if (&op == &slice_op) in[0] = in[0].part(shape, slot, range.start, range.step);
+    if (&op == &transpose_op || value.is_transposed())
+      std::swap(in[0].strides[2], in[0].strides[3]);
+    if (value.constant) return in[0].shape = shape, in[0];
 
-    Place out = local(shape);
+    Place out{.name = "v", .shape = shape, .offset = value.offset / size_of(tape_.dtype)};
     line("/* {} {} */", c_identifier(op.name), shape);
-    const Fold* fold = std::ranges::find(folds, op.name, &Fold::op);
-    if (op.kind == Kind::elementwise) {
-      loop(shape, [&](const Position& at) { formula(op, out[at], in, at); });
+    if (only_strides(&op)) {
+      copy(out, in[0]);
+    } else if (&op == &reshape_op) {
+      in[0].strides = out.strides;
+      copy(out, in[0]);
+    } else if (op.kind == Kind::elementwise) {
+      loop(shape, [&](const Position& at) { formula(value, out[at], in, at); });
     } else if (op.kind == Kind::matmul) {
       multiply(out, in[0], in[1]);
-    } else if (op.kind == Kind::reduction && fold != std::end(folds)) {
-      reduce(*fold, out, in, attributes.scale);
-    } else if (&op == &gather_op || &op == &scatter_op) {
+    } else if (op.kind == Kind::reduction) {
+      reduce(value, out, in);
+    } else if (op.kind == Kind::index) {
       index(&op == &scatter_op, out, in[0], in[1], slot);
     } else if (&op == &embed_op) {
       copy(out, number(0, shape));
-      copy(out.part(in[0].shape, slot, attributes.start, attributes.step), in[0]);
+      copy(out.part(in[0].shape, slot, range.start, range.step), in[0]);
     } else if (&op == &concat_op) {
       for (std::size_t start = 0; const Place& each : in) {
         copy(out.part(each.shape, slot, start, 1), each);
@@ -182,35 +174,20 @@ class Translator {
     return out;
   }
 
-  Place leaf(Var y) {
-    const std::uint32_t source = y.attributes().start;
-    if (&y.op() == &argument_op) return {fmt::format("x{}", source), y.shape()};
-    if (tape_.nodes[y.index()].is_small()) return number(tape_.nodes[y.index()].number, {});
-    const ParameterState* parameter =
-        &y.op() == &parameter_op ? tape_.sources.reads[source].parameter.get() : nullptr;
-    const Tensor values =
-        parameter ? to_tensor(parameter->view, parameter->dtype) : tape_.sources.tensors[source];
-    if (values.size() == 1) return number(values[0], y.shape());
-    const std::string name = fmt::format("{}_c{}", name_, y.index());
+  Place leaf(const Value& value) {
+    if (tape_.nodes[value.node].is_small()) return number(tape_.nodes[value.node].number, {});
+    if (!value.home && value.source() < arguments_.size())
+      return {fmt::format("x{}", value.source()), value.shape};
+    const Tensor values = value.home ? value.home->value() : tape_.sources.tensors[value.source()];
+    if (values.size() == 1) return number(values[0], value.shape);
+    const std::string name = fmt::format("{}_c{}", name_, value.node);
     constants_ += array(name, values.to(tape_.dtype));
-    return {name, y.shape()};
+    line("(void){};", name);
+    return {name, value.shape};
   }
 
   Place number(double value, const Shape& shape) const {
     return {c_constant(value, tape_.dtype == f32), shape, true};
-  }
-
-  // Takes the free local array that is nearest in size, or else a new one.
-  Place local(const Shape& shape) {
-    const auto misfit = [&](const std::shared_ptr<std::size_t>& size) {
-      return std::pair(size.use_count(),
-                       std::max(*size, shape.size()) - std::min(*size, shape.size()));
-    };
-    auto best = std::ranges::min_element(locals_, {}, misfit);
-    if (best == locals_.end() || best->use_count() > 1)
-      best = locals_.insert(locals_.end(), std::make_shared<std::size_t>());
-    **best = std::max(**best, shape.size());
-    return {.name = fmt::format("v{}", best - locals_.begin()), .shape = shape, .local = *best};
   }
 
   template <class... Args>
@@ -239,13 +216,16 @@ class Translator {
     return to;
   }
 
-  void formula(const Op& op, const std::string& result, std::span<const Place> in,
+  void formula(const Value& value, const std::string& result, std::span<const Place> in,
                const Position& at) {
-    Code::Writer writer(tape_.dtype == f32);
+    const bool reduces = value.op->kind == Kind::reduction;
+    Code::Writer writer(tape_.dtype == f32 && !reduces);
     std::vector<Code> operands;
-    for (const Place& each : in) operands.push_back(writer.input(each[at]));
-    const std::string value = op.kernels.code(operands).name();
-    const std::string text = fmt::format("{}{} = {};\n", writer.statements, result, value);
+    if (reduces) operands.push_back(writer.input(result));
+    for (const Place& each : in)
+      operands.push_back(writer.input((reduces ? "(double)" : "") + each[at]));
+    const std::string last = value.op->kernels.code(operands, value.settings).name();
+    const std::string text = fmt::format("{}{} = {};\n", writer.statements, result, last);
     body_ += text;
     for (int i = 0; i < writer.count; ++i) {  // a formula may ignore an input, or a step of its own
       const auto has = [&](char next) { return text.find(fmt::format("t{}{}", i, next)); };
@@ -255,26 +235,28 @@ class Translator {
     }
   }
 
+  // Long sums are taken in doubles, which keeps them as accurate as the library's.
   void multiply(const Place& out, const Place& a, const Place& b) {
+    const std::size_t depth = b.shape.aligned(2);
+    const auto term = [&](const Position& at) {
+      return fmt::format("{} * {}", a[{at[0], at[1], at[2], "k"}], b[{at[0], at[1], "k", at[3]}]);
+    };
+    if (depth > longest_plain_sum) {
+      return loop(out.shape, [&](const Position& at) {
+        line("double total = 0;\n{}total += (double)({});", counting("k", depth), term(at));
+        line("{} = ({})total;", out[at], type_);
+      });
+    }
     copy(out, number(0, out.shape));
-    if (a.shape.cols() == 0) return;
-    body_ += counting("k", a.shape.cols());
-    loop(out.shape, [&](const Position& at) {
-      line("{} += {} * {};", out[at], a[{at[0], at[1], at[2], "k"}], b[{at[0], at[1], "k", at[3]}]);
-    });
+    if (depth == 0) return;
+    body_ += counting("k", depth);
+    loop(out.shape, [&](const Position& at) { line("{} += {};", out[at], term(at)); });
   }
 
-  // Totals are doubles, which keeps a long float sum as accurate as the library's pairwise one.
-  void reduce(const Fold& fold, const Place& out, std::span<const Place> in, double scale) {
+  void reduce(const Value& value, const Place& out, std::span<const Place> in) {
     loop(out.shape, [&](const Position& kept) {
-      line("double total = {};", fold.start);
-      const auto step = [&](const Position& at) {
-        for (std::size_t i = 0; i < in.size(); ++i)
-          line("const double {} = (double){};", "ab"[i], in[i][at]);
-        line("{}", fold.step);
-      };
-      loop(in[0].shape, step, kept);
-      if (in.size() == 2) line("total *= (double){};", c_constant(scale, false));
+      line("double total = (double){};", c_constant(value.op->kernels.neutral, false));
+      loop(in[0].shape, [&](const Position& at) { formula(value, "total", in, at); }, kept);
       line("{} = ({})total;", out[kept], type_);
     });
   }
@@ -295,9 +277,10 @@ class Translator {
 
   std::string name_;
   const Recording& tape_;
+  std::span<const Shape> arguments_;
   const char* type_;
-  std::vector<Place> places_;  // of each node
-  std::vector<std::shared_ptr<std::size_t>> locals_;
+  plan::Graph graph_;
+  std::vector<Place> places_;  // of each value
   std::string constants_, body_;
   bool checks_indices_ = false;
 };
@@ -311,18 +294,19 @@ std::string definition(const std::string& name, Function function, std::span<con
   const Module::Evaluating evaluating;
   Recording& tape = current_tape();
   std::vector<Var> arguments(inputs.size());
-  for (std::uint32_t i = 0; i < inputs.size(); ++i)
-    arguments[i] = record_leaf(argument_op, inputs[i], {.start = i}, [](const View&) {});
+  tape.sources.tensors.resize(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    arguments[i] = tape.append_leaf(tensor_op, {i}, {.shape = inputs[i]}, dtype);
   std::vector<Var> results = function(arguments);
   for (Var& result : results) result = tape.at(tape.index_of(result));
   for (const Sources::Read& read : tape.sources.reads) {
-    if (read.assigned == Sources::none) continue;
+    if (read.assigned == no_index) continue;
     fail(
         "export: {} changes a parameter or draws random numbers, and exported code keeps no "
         "state; pass such values in, and return the new ones",
         name);
   }
-  return Translator(name, tape).definition(arguments, results);
+  return Translator(name, tape, inputs, results).definition();
 }
 
 }  // namespace tapegrad::c

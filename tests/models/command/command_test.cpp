@@ -177,3 +177,37 @@ TEST_CASE("a failed write keeps the earlier model, and a closed pipe loses none"
   desk.run(train + "--out piped 2>&1 | true");
   CHECK(tg::Model::load(desk / "piped").history().epochs() == 200);
 }
+
+TEST_CASE("a model that cannot go to --out is kept under the name that the error gives") {
+  const Desk desk;
+  // The folder goes while the command waits for its table, after --out has been tried.
+  const Ran ran = desk.run(
+      "mkdir gone; mkfifo pipe; (exec >pipe; rmdir gone; cat t.csv) &\n"
+      "tapegrad train mlp --data pipe --epochs 2 --out gone/m");
+  CHECK(ran.status == 1);
+  CHECK_THAT(ran.err, Has("mlp-unsaved.safetensors"));
+  CHECK(tg::Model::load(desk / "mlp-unsaved.safetensors").history().epochs() == 2);
+}
+
+TEST_CASE("a stream gets the file and nothing else, and keeps what it has") {
+  const Desk desk;
+  desk.json(train + "--epochs 2 --out m");
+  const std::string model = tg::read_file(desk / "m"), header = desk.run("tapegrad export m").out;
+  for (const std::string out : {"/dev/stdout", "-", "/dev/fd/1"}) {
+    CHECK(desk.run(train + "--epochs 2 --out " + out + " | cat").out == model);
+    CHECK(desk.run("echo first >log; (tapegrad export m --out " + out +
+                   "; echo later) >>log; cat log")
+              .out == "first\n" + header + "later\n");
+  }
+  const std::string predicted = desk.run("tapegrad predict m --data t.csv").out;
+  CHECK(desk.run("tapegrad predict m --data - <t.csv").out == predicted);
+  CHECK(desk.run("tapegrad predict - --data t.csv <m").out == predicted);
+  CHECK(!desk.has("-"));
+  CHECK_THAT(desk.failure(train + "--out - --report -", 2), Has("share"));
+}
+
+TEST_CASE("counts are decimal") {
+  const Desk desk;
+  CHECK(desk.json("tapegrad cv mlp --data t.csv --epochs 1 --folds 010")["folds"].size() == 10);
+  CHECK_THAT(desk.failure("tapegrad cv mlp --data t.csv --folds 0x10", 2), Has("whole number"));
+}

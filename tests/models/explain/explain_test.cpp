@@ -38,8 +38,8 @@ Var twice(tg::Arg x) { return tg::composed<Twice>(x); }
 // Reads a formula as a person would, knowing only the text and the values named so far.
 class Reader {
  public:
-  Reader(const std::map<std::string, Var>& known, std::string_view text)
-      : known_(known), rest_(text) {}
+  Reader(const std::map<std::string, Var>& known, std::string_view text, bool columns)
+      : known_(known), rest_(text), class_axis_(columns ? 0 : 1) {}
   Var whole() {
     const Var value = comparison();
     REQUIRE(rest_.empty());
@@ -114,6 +114,13 @@ class Reader {
     if (word == "sum along") return sum(x[0], axis, true);
     if (word == "broadcast") return broadcast_to(x[0], shape);
     if (word == "where") return where(tg::Mask(x[0]), x[1], x[2]);
+    if (word == "step") return step(x[0]);
+    // Along the classes, which are three.
+    if (word == "softmax") return softmax(x[0], class_axis_);
+    if (word == "onehot")
+      return x[0] == Tensor(class_axis_ == 0 ? tg::Shape{3, 1} : tg::Shape{1, 3}, {0, 1, 2});
+    if (word == "cross_entropy")
+      return logsumexp(x[0], class_axis_, true) - gather(x[0], class_axis_, x[1]);
     return word == "cos" ? cos(x[0]) : tg::activation_named(word)(x[0]);
   }
   double number() {
@@ -125,6 +132,7 @@ class Reader {
 
   const std::map<std::string, Var>& known_;
   std::string_view rest_;
+  int class_axis_;
 };
 
 // A random function of 3 by 3 matrices, in the part of the notation that Reader knows.
@@ -147,6 +155,7 @@ Var random_loss(std::uint64_t seed, const std::vector<tg::Parameter>& weights) {
                            tanh(a),
                            softplus(a),
                            relu(a),
+                           softmax(a),
                            -0.5 * a,
                            1 - a,
                            a * mean(b),
@@ -155,9 +164,9 @@ Var random_loss(std::uint64_t seed, const std::vector<tg::Parameter>& weights) {
                            fma(a, b, a)};
     pool.push_back(choices[random.below(std::size(choices))]);
   }
-  const Var losses[] = {sum(pool.back()), mse(pool.back(), pool[0]),
-                        half_sse(pool[1], pool.back())};
-  return losses[random.below(3)];
+  const Var losses[] = {sum(pool.back()), mse(pool.back(), pool[0]), half_sse(pool[1], pool.back()),
+                        cross_entropy(pool.back(), Tensor({3, 1}, {2, 0, 1}))};
+  return losses[random.below(4)];
 }
 
 }  // namespace
@@ -175,6 +184,17 @@ TEST_CASE("the seeds network gives the textbook's formulas, in its order") {
   CHECK(explanation["dL/dW1"].formula.latex == R"(d_{1} \, x^{\top})");
   CHECK(tg::explain(loss)["dL/dW1"].formula.text == "x^T d1");
   CHECK(tg::explain(loss, {.wrt = {"x"}})["dL/dx"].formula.text == "d1 W1^T");
+}
+
+TEST_CASE("a ReLU classifier gives the textbook's formulas") {
+  const tg::Mlp net({4, 5, 3}, tg::relu);
+  const auto loss = [&] {
+    return cross_entropy(net(ones("x", {1, 4})).named("y"), ones("t", {1}));
+  };
+  CHECK(formulas(tg::explain(loss, {.columns = true})) ==
+        "z = W1 x + b1\nh = relu(z)\ny = W2 h + b2\nL = cross_entropy(y, t)\n"
+        "d2 = softmax(y) - onehot(t)\ndL/dW2 = d2 h^T\ndL/db2 = d2\n"
+        "d1 = (W2^T d2) * step(z)\ndL/dW1 = d1 x^T\ndL/db1 = d1\n");
 }
 
 TEST_CASE("formulas are tidied") {
@@ -207,8 +227,9 @@ TEST_CASE("the printed text, read back, gives the gradients of grad") {
     const tg::Tape tape;
     std::map<std::string, Var> known;
     for (const Explanation::Line& line : explanation.lines) {
-      known[line.name.text] =
-          line.formula.text.empty() ? Var(line.value) : Reader(known, line.formula.text).whole();
+      known[line.name.text] = line.formula.text.empty()
+                                  ? Var(line.value)
+                                  : Reader(known, line.formula.text, columns).whole();
     }
     const Var loss = random_loss(seed, weights);
     CHECK(distance(known.at("L").value(), loss.value()) < 1e-4);  // numbers have six digits

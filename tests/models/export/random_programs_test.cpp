@@ -22,7 +22,7 @@ struct Expected {
 // Returns nothing if the program's tensors are too large for the stack.
 std::optional<Expected> add_program(Driver& driver, std::uint64_t seed) {
   const tg::Dtype dtype = seed % 2 ? tg::f32 : tg::f64;
-  const RandomProgram program(seed, {.dtype = dtype});
+  const RandomProgram program(seed, {.dtype = dtype, .opaque = false});
   tg::Random random(seed);
   std::array<Tensor, 2> x = program.draw_inputs(random);
   const std::string name = fmt::format("program{}", seed);

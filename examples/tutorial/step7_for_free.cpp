@@ -12,7 +12,10 @@ struct Softsign {
   static V value(V x) {
     return x / (1 + abs(x));
   }
-  static tg::Var vjp(tg::Var g, tg::Var y, tg::Var /*x*/) { return g * square(1 - abs(y)); }
+  template <class V>
+  static V vjp(V g, V y, V /*x*/) {
+    return g * square(1 - abs(y));
+  }
 };
 tg::Var softsign(tg::Arg x) { return tg::elementwise<Softsign>(x); }
 
@@ -34,6 +37,6 @@ int main() {
   const double curvature = tg::grad(tg::grad(softsign(x), x), x).item();
   fmt::print("softsign''(1) = {}\n", curvature);
 
-  const bool right = tg::check_gradients(softsign, {tg::Tensor({2}, {-0.7, 1.3})}).passed;
-  return right && curvature == -0.25 ? 0 : 1;  // -2 / (1 + x)^3
+  const tg::CheckReport report = tg::check_gradients(softsign);
+  return report.passed && curvature == -0.25 ? 0 : 1;  // -2 / (1 + x)^3
 }

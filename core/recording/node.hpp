@@ -1,0 +1,72 @@
+// How a node lies in memory, and how one is referred to.
+#pragma once
+
+#include <limits>
+#include <span>
+
+#include <tapegrad/core/kernels/settings.hpp>
+#include <tapegrad/core/tensor/view.hpp>
+
+namespace tapegrad {
+
+struct Op;
+class Var;
+
+using Index = std::uint32_t;  // a position on a tape
+inline constexpr Index no_index = std::numeric_limits<Index>::max();
+
+// What a tensor-valued node keeps in the tape's arena.
+struct Detail {
+  View value;
+  Settings settings;
+  std::span<const Index> inputs;
+};
+
+// A scalar with at most two inputs fits in these 24 bytes. Any other node points to its Detail.
+struct Node {
+  static constexpr Index in_detail = no_index - 1;
+  static constexpr Shape scalar_shape{};
+
+  const Op* op;
+  std::array<Index, 2> operands;
+  union {
+    double number;
+    float number_f32;
+    Detail* detail;
+  };
+
+  bool is_small() const { return operands[0] != in_detail; }
+  const Shape& shape() const { return is_small() ? scalar_shape : detail->value.shape; }
+  const Settings& settings() const { return is_small() ? no_settings : detail->settings; }
+  View value() { return is_small() ? View{reinterpret_cast<std::byte*>(&number)} : detail->value; }
+  // Valid until the tape grows.
+  std::span<const Index> inputs() const {
+    if (!is_small()) return detail->inputs;
+    return {operands.data(), std::size_t{operands[0] != no_index} + (operands[1] != no_index)};
+  }
+};
+
+// The serial number of a tape and a position on it. Only a tape can make one.
+class Handle {
+ public:
+  Handle() = default;
+  std::uint32_t serial() const { return static_cast<std::uint32_t>(bits_ >> 32); }
+  Index index() const { return static_cast<Index>(bits_); }
+  bool is_recorded() const { return bits_ != 0; }
+
+ private:
+  friend struct Recording;
+  Handle(std::uint32_t serial, Index index) : bits_(std::uint64_t{serial} << 32 | index) {}
+
+  std::uint64_t bits_ = 0;
+};
+
+// The leaves. A literal is a number written inside a derivative rule.
+extern const Op number_op, literal_op, tensor_op, parameter_op;
+
+// The settings of the last two: which of the tape's sources the leaf is.
+struct Source {
+  std::size_t position;
+};
+
+}  // namespace tapegrad

@@ -1,0 +1,133 @@
+#include <atomic>
+
+#include <tapegrad/core/recording/recording.hpp>
+
+namespace tapegrad {
+namespace {
+
+constexpr const char* stale_var =
+    "this Var is stale: its tape has ended or belongs to another thread; keep its value(), "
+    "or use a tg::Parameter, which outlives tapes";
+
+// Threads draw serial numbers in blocks, so that opening a tape touches nothing shared.
+std::uint32_t next_serial() {
+  constexpr std::uint32_t block = 1024;
+  static std::atomic<std::uint32_t> next_block = 0;
+  static constinit thread_local std::uint32_t serial = block - 1;
+  if (++serial % block == 0) serial = next_block.fetch_add(block) + Recording::not_plain + 1;
+  return serial;
+}
+
+// The recordings that this thread has finished with, linked through `outer`. A plain pointer, since
+// a static Tape ends after the thread's own objects have.
+constinit thread_local Recording* spare = nullptr;
+constinit thread_local bool thread_has_ended = false;
+
+[[gnu::noinline]] Recording* new_recording() {
+  static thread_local const struct Sweeper {
+    ~Sweeper() {
+      while (spare) delete std::exchange(spare, spare->outer);
+      thread_has_ended = true;
+    }
+  } at_thread_exit;
+  return new Recording;
+}
+
+}  // namespace
+
+Recording& Recording::open(Dtype dtype, bool shapes_only) {
+  Recording& tape = *(spare ? std::exchange(spare, spare->outer) : new_recording());
+  tape.serial = next_serial();
+  tape.plain_serial = (dtype == f64 || shapes_only) && !Observer::any() ? tape.serial : not_plain;
+  tape.dtype = dtype;
+  tape.shapes_only = shapes_only;
+  tape.differentiating = no_index;
+  tape.outer = std::exchange(detail::innermost, &tape);
+  return tape;
+}
+
+void Recording::close() {
+  constexpr std::size_t most_kept = std::size_t{256} << 20;
+  Recording** link = &detail::innermost;  // tapes on the heap may end in any order
+  while (*link && *link != this) link = &(*link)->outer;
+  if (!*link) return;  // another thread opened it, and may be using it still
+  *link = outer;
+  nodes.resize(0);
+  arena.rewind();
+  if (!sources.empty()) sources.clear();
+  if (thread_has_ended || nodes.capacity_bytes() + arena.capacity_bytes() > most_kept) {
+    delete this;
+  } else {
+    outer = std::exchange(spare, this);
+  }
+}
+
+Handle Recording::append_number(double value) {
+  const Op& op = differentiating == no_index ? number_op : literal_op;
+  if (plain_serial == not_plain || nodes.is_full()) return append_number_slowly(op, value);
+  return push({&op, {no_index, no_index}, {value}});
+}
+
+Handle Recording::append_number_slowly(const Op& op, double value) {
+  Node node{&op, {no_index, no_index}, {value}};
+  if (dtype == f32 && !shapes_only) node.number_f32 = static_cast<float>(value);
+  return Observer::announce(push(node), Site{});
+}
+
+Handle Recording::append_tensor(const Tensor& value) {
+  if (value.shape().rank() == 0 && !shapes_only) return append_number(value.item());
+  const Source source{sources.tensors.size()};
+  if (shapes_only) sources.tensors.push_back(value);
+  return append_leaf(tensor_op, source, view_of(value), value.dtype());
+}
+
+Handle Recording::append_leaf(const Op& op, Source source, const View& value, Dtype type) {
+  Detail& detail = new_detail(0, value.shape, source);
+  if (!shapes_only) {
+    detail.value.data = arena.allocate(storage_bytes(value.shape, dtype));
+    copy_values(detail.value, dtype, value, type);
+  }
+  const Node node{.op = &op, .operands = {Node::in_detail, 0}, .detail = &detail};
+  return Observer::announce(push(node), Site{});
+}
+
+Tensor Recording::value_of(Index node) {
+  if (!shapes_only) return to_tensor(nodes[node].value(), dtype);
+  fail(
+      "a Var has no value while a compiled function is being recorded: choose between branches "
+      "with where(condition, a, b), and return the values that you want to read");
+}
+
+double Recording::number_of(Index node) {
+  const auto through_tensor = [&]() __attribute__((noinline)) { return value_of(node).item(); };
+  const bool is_at_hand = dtype == f64 && !shapes_only && nodes[node].is_small();
+  return is_at_hand ? nodes[node].number : through_tensor();
+}
+
+Index Recording::adopt(Handle x, Site site) {
+  if (!x.is_recorded()) return append_number(0).index();
+  fail_at(site, "{}",
+          detail::live_tape(x.serial())
+              ? "this Var belongs to an outer tape; pass its value() in, or make it a tg::Parameter"
+              : stale_var);
+}
+
+Recording* detail::live_tape(std::uint32_t serial) {
+  Recording* tape = innermost;
+  while (tape && tape->serial != serial) tape = tape->outer;
+  return tape;
+}
+
+Recording& detail::outer_tape_of(Handle x) {
+  Recording* tape = live_tape(x.serial());
+  if (!tape) fail("{}", stale_var);
+  return *tape;
+}
+
+void detail::fail_without_tape() {
+  fail(
+      "there is no tape on this thread: declare a tg::Tape first. A Var cannot be used after its "
+      "tape has ended, or on another thread; keep its value() instead");
+}
+
+}  // namespace tapegrad

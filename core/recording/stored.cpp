@@ -1,0 +1,50 @@
+#include <tapegrad/core/recording/stored.hpp>
+
+namespace tapegrad {
+
+ParameterState::ParameterState(const Tensor& value, std::string given_name)
+    : memory(detail::allocate(storage_bytes(value.shape(), value.dtype()))),
+      view(View::of(memory.get(), value.shape(), value.dtype())),
+      dtype(value.dtype()),
+      name(std::move(given_name)) {
+  std::memset(memory.get(), 0, storage_bytes(value.shape(), dtype));
+  copy_values(view, dtype, view_of(value), dtype);
+}
+
+double ParameterState::item() const {
+  if (view.shape.size() != 1) return value().item();
+  return dtype == f32 ? *view.as<float>() : *view.as<double>();
+}
+
+void ParameterState::store(const View& given, Dtype type) {
+  if (Undo::innermost_) Undo::innermost_->earlier_.emplace_back(shared_from_this(), value());
+  copy_values(view, dtype, given, type);
+  ++version;
+}
+
+void ParameterState::store_result(const View& given, Dtype type) {
+  if (type == f64 || dtype == f32) return store(given, type);
+  Tensor merged = value();
+  const Tensor rounded = to_tensor(given, f32);
+  const float* next = rounded.values<float>().data();
+  for (double& element : merged.mutable_values<double>()) {
+    if (const float fresh = *next++; fresh != static_cast<float>(element)) element = fresh;
+  }
+  store(view_of(merged), f64);
+}
+
+Undo::~Undo() {
+  innermost_ = outer_;
+  for (; !earlier_.empty(); earlier_.pop_back()) {
+    const auto& [state, value] = earlier_.back();
+    copy_values(state->view, state->dtype, view_of(value), state->dtype);
+    ++state->version;
+  }
+}
+
+void Undo::keep_changes() {
+  if (outer_) outer_->earlier_.insert(outer_->earlier_.end(), earlier_.begin(), earlier_.end());
+  earlier_.clear();
+}
+
+}  // namespace tapegrad
