@@ -43,10 +43,7 @@ TAPEGRAD_UNARY_OP(Acos, acos)
 struct Atan {
   static constexpr auto name = "atan";
   static auto value(auto x) { return atan(x); }
-  static auto vjp(auto g, auto /*y*/, auto x) {
-    const auto root = hypot(x, 1);  // 1 + x^2 may overflow
-    return g / root / root;
-  }
+  static auto vjp(auto g, auto /*y*/, auto x) { return g / (1 + square(x)); }
 };
 TAPEGRAD_UNARY_OP(Atan, atan)
 

@@ -20,6 +20,11 @@ struct Step {
   double doubt = infinity;
 };
 
+// The part of the difference between the two sides' slopes that does not shrink with h.
+double corner_between(const Step& longer, const Step& shorter) {
+  return std::abs(4 * shorter.bend - longer.bend) / 3;
+}
+
 // An estimate is as doubtful as it is far from the next. Rounding grows as 1 / h, so scatter among
 // smaller steps counts against larger ones in that proportion.
 const Step& most_certain(std::vector<Step>& steps, double noise) {
@@ -66,6 +71,12 @@ Verdict judge(FunctionRef<double(double)> f, const Claim& claim) {
       step.slope = (16 * step.central - steps.back().central) / 15;
       if (meets(step.slope)) return {Verdict::agrees, step.slope};
     }
+    if (!claim.is_final && steps.size() > 1) {
+      const double gap = std::abs(step.slope - claim.slope),
+                   scatter = std::abs(step.slope - steps.back().slope);
+      if (scatter + corner_between(steps.back(), step) + claim.noise / h < 0.01 * gap)
+        return {Verdict::differs, step.slope};
+    }
     steps.push_back(step);
   }
   if (steps.empty()) return {Verdict::kink};  // the edge of the domain
@@ -76,11 +87,13 @@ Verdict judge(FunctionRef<double(double)> f, const Claim& claim) {
   if (change(steps.back()) > std::max(0.4 * change(steps.end()[-2]), 1000 * claim.noise)) {
     return {Verdict::kink};
   }
-  // At a corner, the difference between the two sides' slopes does not.
   const Step& best = most_certain(steps, claim.noise);
   const double gap = std::abs(claim.slope - best.slope);
-  const double corner = std::abs(4 * (&best + 1)->bend - best.bend) / 3;
+  const double corner = corner_between(best, (&best)[1]);
   if (corner > 30 * best.doubt && !(corner < 0.1 * gap)) return {Verdict::kink};
+  // A fine staircase looks like a slope, until the steps are finer still.
+  if (std::abs(steps.back().central - claim.slope) + 16 * claim.noise / steps.back().h < 0.01 * gap)
+    return {Verdict::kink};
   return {gap <= 16 * best.doubt ? Verdict::rounding : Verdict::differs, best.slope,
           16 * best.doubt};
 }

@@ -11,6 +11,7 @@ struct Claim {
   double unit;          // the two slopes may differ by `tolerance` times this
   double tolerance;
   double shortest_step;  // the longest is 2^-9
+  bool is_final;         // or else a verdict of `differs` will be looked into, and may be hasty
 };
 
 struct Verdict {

@@ -161,7 +161,8 @@ double Probe::value_at(const std::vector<Tensor>& point) try {
 
 Probe::Judgement Probe::judge(std::size_t input, std::span<const std::uint32_t> elements) {
   const auto x = point_[input].values<double>(), slopes = gradient(input).values<double>();
-  Claim claim{levels_.back().value, 0, noise(), HUGE_VAL, options_.tolerance, 1e-9};
+  Claim claim{levels_.back().value, 0, noise(), HUGE_VAL, options_.tolerance, 1e-9,
+              elements.size() == 1};
   std::vector<double> direction;
   double typical = 0;  // of the elements' parts in the slope; a small one counts as negligible
   for (const std::uint32_t i : elements) {

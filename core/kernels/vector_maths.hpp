@@ -82,8 +82,10 @@ HWY_INLINE P vector_erf(P x) {
 
 template <class P>
 HWY_INLINE P vector_erfc(P x) {
-  const P tail = maths::erfc_tail(abs(x));
-  return where(x < 0, 2 - tail, tail);
+  using namespace maths;
+  const P tail = erfc_tail(abs(x)),
+          near_zero = fma(-x, series<erf_term, by_precision<P>(6, 12)>(x * x), 1);
+  return where(abs(x) < 0.5, near_zero, where(x < 0, 2 - tail, tail));
 }
 
 // Small whole powers are products; they are nearly all that models use.

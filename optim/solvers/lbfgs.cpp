@@ -101,7 +101,7 @@ class Lbfgs {
     scales_ = survey.scales;
     if (is_short) survey_below_ = length(here_.gradient) / 10;
     if (is_stuck) changes_.clear();
-    level_steps_ = 0;
+    idle_steps_ = 0;
     if (survey.lowest.loss < here_.loss) return move_to(survey.lowest);
     return is_stuck && std::exchange(was_stuck_, true) ? Stop::no_descent : std::optional<Stop>();
   }
@@ -110,7 +110,12 @@ class Lbfgs {
     Change change{plus(next.x, -1, here_.x), plus(next.gradient, -1, here_.gradient)};
     if (change.curvature > 0) changes_.push_front(std::move(change));
     if (changes_.size() > options_.history) changes_.pop_back();
-    level_steps_ = is_level(next.loss, here_.loss) ? level_steps_ + 1 : 0;
+    const double slope = length(next.gradient);
+    if (!is_level(next.loss, here_.loss) || slope < slope_at_progress_ / 2) {
+      slope_at_progress_ = slope, idle_steps_ = 0;
+    } else {
+      ++idle_steps_;
+    }
     was_stuck_ = false;
     here_ = std::move(next);
     unknowns_.set(here_.x);
@@ -124,7 +129,7 @@ class Lbfgs {
 
   std::optional<Stop> iterate() {
     if (!std::isfinite(here_.loss) || !all_finite(here_.gradient)) return Stop::not_finite;
-    const bool is_stuck = level_steps_ >= 40;
+    const bool is_stuck = idle_steps_ >= 40;
     if (is_stuck || length(here_.gradient) < survey_below_) return take_stock(is_stuck);
     if (result_.iterations == options_.max_iterations) return Stop::max_iterations;
     std::optional<Point> next = search();
@@ -146,8 +151,9 @@ class Lbfgs {
   struct {
     double gain = HUGE_VAL, loss = 0;
   } surveyed_;
-  std::size_t level_steps_ = 0;  // in a row
-  bool was_stuck_ = false;       // at this very point
+  double slope_at_progress_ = HUGE_VAL;
+  std::size_t idle_steps_ = 0;  // since the loss or the gradient last fell
+  bool was_stuck_ = false;      // at this very point
 };
 
 }  // namespace

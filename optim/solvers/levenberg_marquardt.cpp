@@ -1,8 +1,8 @@
-// Each step s minimises |r + J s|^2 + damping |D s|^2, where D holds the largest length that each
-// column of J has had. The damping falls when a step gains what it promised and rises when it
-// does not, by Nielsen's rule. J^T J is never formed, because that would lose half of the digits.
-// Steps follow the bend of r, and are refused where it is sharp: Transtrum and Sethna's geodesic
-// acceleration, which gets along curved valleys and keeps unknowns off plateaus.
+// Each step s minimises |r + J s|^2 + damping |D s|^2, where D holds the lengths of J's columns,
+// but falls by half a step at most. The damping falls when a step gains what it promised and rises
+// when it does not, by Nielsen's rule. J^T J is never formed, because that would lose half of the
+// digits. Steps follow the bend of r, and are refused where it is sharp: Transtrum and Sethna's
+// geodesic acceleration, which gets along curved valleys and keeps unknowns off plateaus.
 #include <algorithm>
 #include <cmath>
 
@@ -203,7 +203,7 @@ LeastSquaresResult levenberg_marquardt(const std::vector<Parameter>& parameters,
     double noise = 0;  // how far r moves when x is rounded
     bool has_faded = false;
     for (std::size_t j = 0; j < n; ++j) {
-      scales[j] = std::max(scales[j], lengths[j] = triangle.length(j));
+      scales[j] = std::max(scales[j] / 2, lengths[j] = triangle.length(j));
       noise += epsilon * lengths[j] * std::abs(x[j]);
       has_faded = has_faded || (lengths[j] == 0 && scales[j] > 0);
     }

@@ -39,7 +39,7 @@ TEST_CASE("elementwise functions have the right derivatives at awkward points") 
       {tg::gelu_tanh, {800}, {800, 1, 0, 0}},
       {tg::elu, {800}, {800, 1, 0, 0}},
       {tg::erf, {1e30}, {1, 0, 0}},
-      {tg::atan, {1e30}, {std::numbers::pi / 2, 0, 0}},
+      {tg::atan, {1e30}, {std::numbers::pi / 2, 1e-60}},
       {[](tg::Arg x) { return pow(x, 0); }, {0, -7}, {1, 0, 0, 0}},
       {[](tg::Arg x) { return pow(x, 1); }, {0}, {0, 1, 0, 0}},
       {[](tg::Arg x) { return pow(x, 2); }, {0}, {0, 0, 2, 0, 0}},

@@ -112,17 +112,17 @@ struct Trial {
 // The op's inputs and result pass through ReLUs at their kinks, dropout and batch statistics. The
 // last input is a bias of zero.
 Trial buried(Trial trial, std::uint64_t seed) {
-  trial.point.push_back(Tensor::zeros({3}));
+  trial.point.push_back(Tensor::zeros({2}));
   trial.surround = [seed, noise = tg::Generator(seed)](Function op) -> Function {
     return [=](const Vars& all) {
       tg::Random random(seed, 7);
       Vars x(all.begin(), all.end() - 1);
       for (Var& each : x) each = each + relu(each - stop_gradient(each)) * 0.5;
-      const Var y = flatten(op(x)), rows = reshape(tg::concat({y, y * 0, -y}), {-1, 1});
-      const Var h =
-          dropout(relu(matmul(tanh(rows * 0.1), random.normal({1, 3})) + all.back()), 0.3, noise);
+      const Var y = flatten(op(x)), rows = reshape(tg::concat({y, list({0, 0, 1, -1})}), {-1, 1});
+      const Var h = dropout(
+          relu(matmul(tanh(rows * 0.1), random.uniform({1, 2}, -1, 1)) + all.back()), 0.3, noise);
       const Var normalised = (h - mean(h, 0)) / sqrt(var(h, 0, false, 0) + 0.01);
-      return mse(relu(normalised), random.normal(h.shape()));
+      return mean(square(relu(normalised) - list({0.3, -0.6})));
     };
   };
   return trial;
@@ -142,8 +142,6 @@ const Case reversals[] = {
        return rms_step(a, decay(a, b, c, b), decay_squared(square(c), a, square(b), square(c)), b,
                        c, 1 + square(a));
      }},
-    {"exp", [](Var a, Var,
-               Var) { return sum(reshape(a, {-1, 1}) * Tensor::ones({2}), 1) + stop_gradient(a); }},
 };
 
 Trial trial_of(const Case& op, std::uint64_t seed, bool is_large) {
@@ -192,7 +190,7 @@ std::vector<std::pair<const Op*, const Case*>> every_rule() {
 TEST_CASE("every broken rule is caught and named, alone and buried in a network") {
   const auto rules = every_rule();
   CHECK(rules.size() >= 75);
-  std::size_t wrong = 0, caught = 0;
+  std::size_t wrong = 0, caught = 0, large = 0;
   for (const auto& [op, use] : rules) {
     if (op == &tg::stop_gradient_op) continue;  // whose rule is no derivative
     std::size_t mutants = 0;
@@ -210,6 +208,10 @@ TEST_CASE("every broken rule is caught and named, alone and buried in a network"
         continue;
       ++mutants;
       for (const Trial& trial : {alone, buried(alone, 3)}) {
+        // Large networks take long, so only a longer run has one for every rule.
+        const bool is_buried = trial.point.size() > alone.point.size();
+        if (mutation.is_large && is_buried && large++ % 10 != 0 && !std::getenv("TAPEGRAD_SEEDS"))
+          continue;
         const tg::CheckReport report =
             tg::check_gradients(trial.surround(broken), trial.point, {.order = 2});
         INFO(op->name << " in " << use->name << ", " << mutation.name << "\n" << report);

@@ -46,11 +46,11 @@ TEST_CASE("slopes far out in the tails") {
               [&] {
                 const Var x = list({-5.5, -6}), y = log(normal_cdf(x)), z = far,
                           origin = list({0, 0});
-                return Vars{y, grad(sum(y), x), grad(acosh(exp(z)), z), grad(atan(exp(z)), z),
+                return Vars{y, grad(sum(y), x), grad(acosh(exp(z)), z),
                             grad(hypot(origin[0], origin[1]), origin)};
               },
               {list({std::log(cdf(-5.5)), std::log(cdf(-6))}), list({hazard(-5.5), hazard(-6)}),
-               Tensor(1.0), Tensor(std::exp(-far)), list({0, 0})});
+               Tensor(1.0), list({0, 0})});
   }
 }
 

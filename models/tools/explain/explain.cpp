@@ -195,7 +195,8 @@ class Derivation {
       if (is_named_step && deltas_.contains(at) && !terms_.is_named(deltas_[at]))
         deltas_[at] = terms_.of(node);
       const bool is_free = !given_.contains(at) && !deltas_.contains(at) && !forward_uses[at];
-      if (node.op().kind != Kind::matmul || !is_free || !uses[at] || terms_.is_number(term))
+      if (node.op().kind != Kind::matmul || !is_free || !uses[at] ||
+          terms_.is_number(terms_.unstretched(term)))
         continue;
       terms_.names[at] = fresh("d");
       deltas_[at] = terms_.of(node);

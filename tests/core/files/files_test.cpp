@@ -139,7 +139,7 @@ TEST_CASE("damaged safetensors are refused with the cause") {
   CHECK_THAT(error(w + "," + w, 8), Has("repeated"));
   CHECK_THAT(error(w + "," + entry("v", "[2]", "[4,12]"), 12), Has("tensor 'v': it starts at"));
   CHECK_THAT(error(entry("w", "[1]", "[4,8]"), 8), Has("a gap"));
-  CHECK_THAT(error(entry("w", "[1]", "[0,8]", "I64"), 8), Has("tensor 'w': it holds I64"));
+  CHECK_THAT(error(entry("w", "[1]", "[0,8]", "C64"), 8), Has("tensor 'w': it holds C64"));
   CHECK_THAT(error(entry("w", "[-2]", "[0,8]"), 8), Has("whole numbers"));
   CHECK_THAT(error(entry("w", "[2]", "[8,0]"), 8), Has("[begin, end]"));
   CHECK_THAT(error(entry("w", "[4294967296,4294967296]", "[0,0]"), 0), Has("limit"));
@@ -196,4 +196,14 @@ TEST_CASE("damaged .npy files are refused with the cause") {
   for (std::size_t size = 12; size < whole.size(); size += 7) {
     CHECK_THAT(error_of([&] { tg::parse_npy(whole.substr(0, size)); }), Has("cut short"));
   }
+}
+
+TEST_CASE("safetensors may hold whole numbers and booleans, as PyTorch's BatchNorm does") {
+  const std::string header = "{" + entry("count", "[]", "[0,8]", "I64") + "," +
+                             entry("mask", "[2]", "[8,10]", "BOOL") + "}";
+  const std::string size = static_cast<char>(header.size()) + std::string(7, '\0');
+  const tg::StateDict tensors =
+      tg::parse_safetensors(size + header + "\xfe" + std::string(7, '\xff') + '\1' + '\0').tensors;
+  CHECK(tensors.at("count") == tg::Tensor(-2.0));
+  CHECK(tensors.at("mask") == tg::Tensor({2}, {1, 0}));
 }

@@ -43,7 +43,7 @@ TEST_CASE("precision follows the inputs, and parameters keep their own") {
     return x + w;
   });
   CHECK(f(Tensor::zeros({2}, tg::f32), 2.0) == Tensor({2}, {2, 0.2}, tg::f32));
-  CHECK(w.value() == Tensor({2}, {2, double{0.2F}}));
+  CHECK(w.value() == Tensor({2}, {2, 0.2}));
   CHECK(f(Tensor::zeros({2}), 1).dtype() == tg::f64);
 }
 
@@ -104,8 +104,8 @@ TEST_CASE("a compiled function cannot reach a parameter behind its own back") {
   CHECK_THAT(error_of(tg::compile([&] { w.assign(5), w.item(); })), Has("'w' has no new value"));
   CHECK_THAT(error_of(tg::compile([&] { w.assign(5), twice(); })), Has("'w' has no new value"));
   const auto branching = [&] { return square(w - (w.item() < 2 ? 3 : 4)); };
-  CHECK_THAT(error_of([&] { tg::lbfgs({w}, branching); }), Has("would go stale"));
-  CHECK(w.item() == 1);
+  CHECK(tg::lbfgs({w}, branching).converged());
+  CHECK(w.item() == Approx(4));
 }
 
 TEST_CASE("Adam counts a step that a parameter sits out within one compiled call") {

@@ -235,7 +235,7 @@ TEST_CASE("the printed text, read back, gives the gradients of grad") {
     CHECK(distance(known.at("L").value(), loss.value()) < 1e-4);  // numbers have six digits
     for (const tg::Parameter& w : weights) {
       const Var expected = columns ? transpose(grad(loss, w)) : grad(loss, w);
-      CHECK(distance(known.at("dL/d" + w.name()).value(), expected.value()) < 1e-4);
+      CHECK(distance(known.at("dL/d" + w.name()).value(), expected.value(), 1e-6) < 1e-4);
     }
   }
 }

@@ -90,7 +90,7 @@ TEST_CASE("exported models agree with the library on every row, as C and as C++"
         CAPTURE(model.file().name, model.recipe().dtype, row);
         CHECK(take(bytes, {}).item() ==
               (model.schema().task == tg::Task::classify ? predicted[row] : 0));
-        CHECK(distance(take(bytes, {1, model.output_count()}), outputs.take({&row, 1})) <
+        CHECK(distance(take(bytes, {1, model.output_count()}), outputs.take({&row, 1}), 0.1) <
               (model.recipe().dtype == tg::f32 ? 1e-5 : 1e-13));
       }
     }

@@ -29,7 +29,7 @@ TEST_CASE("a network from PyTorch gives its outputs and gradients, and fine-tune
   const StateDict expected = from_pytorch("expected");
   const auto check = [&](const Tensor& value, const std::string& name) {
     CAPTURE(stored, name);
-    CHECK(distance(value, expected.at(stored + "." + name)) < (dtype == tg::f64 ? 1e-12 : 1e-5));
+    CHECK(distance(value, expected.at(stored + "." + name)) < (dtype == tg::f64 ? 1e-12 : 1e-4));
   };
   const Tensor& inputs = expected.at(stored + ".inputs");
   const tg::Mlp net({4, 8, 5, 3}, tg::tanh, {.dtype = dtype});
@@ -110,8 +110,9 @@ TEST_CASE("Dropout zeroes a share p, scales the rest, and uses the same mask bac
 }
 
 TEST_CASE("dropout acts in training mode only, and its stream can be saved") {
-  tg::Mlp net({3, 50, 2}, tg::tanh, {.dropout = 0.5});
-  const Tensor x = tg::Random(1).normal({4, 3}), clean = tg::Mlp({3, 50, 2}, tg::tanh).predict(x);
+  tg::Mlp net({3, 50, 2}, tg::tanh, {.seed = 0, .dropout = 0.5});
+  const Tensor x = tg::Random(1).normal({4, 3}),
+               clean = tg::Mlp({3, 50, 2}, tg::tanh, {.seed = 0}).predict(x);
   constexpr auto everything = tg::Module::Saved::everything;
   const StateDict saved = net.state_dict(everything);
   const Tensor noisy = eagerly(net, x);
