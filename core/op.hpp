@@ -38,8 +38,8 @@ struct Op {
 // Fits the rule of a struct F to Op::vjp, by fetching its arguments from the node. They are Count
 // of the node's inputs, from number First on. Any fields that F has are the node's settings.
 template <class F, std::size_t Count, std::size_t First = 0>
-Var rule_of(std::size_t k, Var g, Var y) {
-  if (k + 1 <= First) return {};
+TAPEGRAD_FLATTEN Var rule_of(std::size_t k, Var g, Var y) {
+  if (First > 0 && k == 0) return {};
   F f = std::is_empty_v<F> ? no_settings.as<F>() : y.settings().as<F>();
   const auto rule = [&](auto... inputs) -> Var {
     if constexpr (Count == 1) {

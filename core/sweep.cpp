@@ -15,15 +15,17 @@ namespace tapegrad {
 //
 //   backwards()       the nodes that have an adjoint, last first. When one's turn comes, all its
 //                     users have had theirs, so its adjoint is complete.
-//   needed_inputs()   the inputs that depend on `wrt`. No other gradient is worth computing.
+//   needed inputs     are those that depend on `wrt`. No other gradient is worth computing.
 //   add()             adds a part to an input's adjoint. If the input was broadcast, the part is
 //                     first summed over the copies. If it came through a branch that `where` did
 //                     not take, it is kept zero there.
-void sweep(Arg y, Arg seed, std::span<const Var> wrt, std::span<Var> gradients) {
+TAPEGRAD_FLATTEN void sweep(Arg y, Arg seed, std::span<const Var> wrt, std::span<Var> gradients) {
   Adjoints adjoints(y, seed, wrt);
   for (const Var node : adjoints.backwards()) {
-    for (const Input input : adjoints.needed_inputs(node))
-      adjoints.add(input, node.op().vjp(input.k, adjoints.of(node), node));
+    const auto rule = node.op().vjp;
+    const Var g = adjoints.of(node);
+    adjoints.for_each_needed_input(
+        node, [&](Input input) { adjoints.add(input, rule(input.k, g, node)); });
   }
   for (std::size_t i = 0; i < wrt.size(); ++i) gradients[i] = adjoints.or_zeros(wrt[i]);
 }

@@ -14,8 +14,8 @@ constinit const Op literal_op{"literal", Kind::leaf, nullptr, {}};
 constinit const Op tensor_op{"tensor", Kind::leaf, nullptr, {}};
 constinit const Op parameter_op{"parameter", Kind::leaf, nullptr, {}};
 
-Var detail::append(const Op& op, std::span<const Arg> inputs, const Shape& shape,
-                   const Settings& settings) {
+static Var append(const Op& op, std::span<const Arg> inputs, const Shape& shape,
+                  const Settings& settings) {
   Recording& tape = current_tape();
   const Var y = tape.append(op, inputs, shape, settings);
   if (!tape.shapes_only) tape.evaluate(op.kind, op.kernels);
@@ -23,10 +23,12 @@ Var detail::append(const Op& op, std::span<const Arg> inputs, const Shape& shape
   return y;
 }
 
-// Inputs of different shapes are broadcast, as in NumPy: the shapes are lined up from the right,
-// and an axis that is missing or has size 1 is repeated. So [2, 3] + [3] adds one row to both rows.
-Var detail::append_elementwise(const Op& op, std::span<const Arg> inputs,
-                               const Settings& settings) {
+// Elementwise inputs of different shapes are broadcast, as in NumPy: the shapes are lined up from
+// the right, and an axis that is missing or has size 1 is repeated. So [2, 3] + [3] adds one row to
+// both rows.
+Var record(const Op& op, std::span<const Arg> inputs, const Shape& given,
+           const Settings& settings) {
+  if (op.kind != Kind::elementwise) return append(op, inputs, given, settings);
   const auto [shape, kernels_can_repeat] = joint_shape(op, inputs);
   if (kernels_can_repeat) return append(op, inputs, shape, settings);
   Args repeated(inputs.begin(), inputs.end());

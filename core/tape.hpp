@@ -25,27 +25,24 @@ class Tape {
   Recording& recording_;
 };
 
-namespace detail {
-// The steps of `record`, in tape.cpp. The second works out the shape, and then calls the first.
-Var append(const Op& op, std::span<const Arg> inputs, const Shape& shape, const Settings& settings);
-Var append_elementwise(const Op& op, std::span<const Arg> inputs, const Settings& settings);
-}  // namespace detail
-
-// Adds one node to the tape and computes its value. Every op ends here. An elementwise op need not
-// give the shape of its result, which follows from those of the inputs.
-TAPEGRAD_INLINE Var record(const Op& op, std::span<const Arg> inputs,
-                           const Shape& shape = Node::scalar_shape,
-                           const Settings& settings = no_settings) {
-  if (op.kind != Kind::elementwise) return detail::append(op, inputs, shape, settings);
-  Recording& tape = current_tape();
-  // The short way makes the same node, sooner, when the inputs are single numbers.
-  if (tape.is_short(op, inputs)) return tape.append_short(op, inputs);
-  return detail::append_elementwise(op, inputs, settings);
-}
-TAPEGRAD_INLINE Var record(const Op& op, std::initializer_list<Arg> inputs,
-                           const Shape& shape = Node::scalar_shape,
-                           const Settings& settings = no_settings) {
+// Adds one node to the tape and computes its value. Every op ends here; see tape.cpp. An
+// elementwise op need not give the shape of its result, which follows from those of the inputs.
+Var record(const Op& op, std::span<const Arg> inputs, const Shape& shape,
+           const Settings& settings = no_settings);
+inline Var record(const Op& op, std::initializer_list<Arg> inputs, const Shape& shape,
+                  const Settings& settings = no_settings) {
   return record(op, std::span(inputs), shape, settings);
+}
+
+// The same for an elementwise op without settings. If its inputs are single numbers, the tape has a
+// short way to make the very node that the function above would.
+template <std::same_as<Arg>... Inputs>
+TAPEGRAD_INLINE Var record(const Op& op, Inputs... inputs) {
+  Recording& tape = current_tape();
+  if (tape.is_short(op, inputs...)) return tape.append_short(op, inputs...);
+  return call_apart(
+      [](const Op& same, auto... each) { return record(same, {each...}, Node::scalar_shape); }, op,
+      inputs...);
 }
 
 // Records op.forward, and then the op itself; see `composed` below.
@@ -66,7 +63,7 @@ constinit const Op Elementwise<F, Inputs...>::op{F::name, Kind::elementwise,
                                                  elementwise_kernels<F, sizeof...(Inputs)>()};
 template <class F, class... Inputs>
 Var Elementwise<F, Inputs...>::apply(F f, Inputs... inputs) {
-  if constexpr (std::is_empty_v<F>) return record(op, {inputs...});
+  if constexpr (std::is_empty_v<F>) return record(op, inputs...);
   return record(op, {inputs...}, {}, f);
 }
 template <class F>

@@ -40,8 +40,10 @@ class Var : public Handle {
   const Op& op() const { return *node().op; }
   std::size_t input_count() const { return node().inputs().size(); }
   Var input(std::size_t k) const {
-    if (k >= input_count()) fail("this Var has no input {}", k);
-    return tape_of(*this).at(node().inputs()[k]);
+    const Recording& tape = tape_of(*this);
+    const std::span<const Index> inputs = tape.nodes[index()].inputs();
+    if (k >= inputs.size()) fail("this Var has no such input");
+    return tape.at(inputs[k]);
   }
   const Settings& settings() const { return node().settings(); }
 

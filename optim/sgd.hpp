@@ -23,6 +23,7 @@ class Sgd : public Optimizer {
   }
 
  private:
+  void begin_step() override { descent_ = -lr; }
   Var update(std::size_t i, Var w, Var g) override {
     if (options_.weight_decay != 0) g = fma(options_.weight_decay, w, g);
     if (options_.momentum != 0) {
@@ -30,11 +31,12 @@ class Sgd : public Optimizer {
       velocity_[i].assign(v);
       g = options_.nesterov ? fma(options_.momentum, v, g) : v;
     }
-    return fma(-lr, g, w);
+    return fma(descent_, g, w);
   }
 
   SgdOptions options_;
   std::vector<Parameter> velocity_;
+  Var descent_;  // recorded once for all parameters
 };
 
 }  // namespace tapegrad

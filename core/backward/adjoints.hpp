@@ -11,6 +11,7 @@ namespace tapegrad {
 struct Input {
   std::size_t k;
   Index position, user;
+  bool is_number;  // and so is its user
 };
 
 // Ones in the shape of y. They count as part of y's rule, so a plan may take them as fixed.
@@ -24,91 +25,94 @@ inline Var seed_of_one(const Arg& y) {
 }
 
 class Adjoints {
-  // A range for a `for` loop, from a function that gives whether there is a next item, and which.
-  template <class Next>
-  struct Walk {
-    Next next;
-    std::invoke_result_t<Next&> state{};
+ public:
+  // Nothing here lets its own address out, so the fields can stay in registers.
+  TAPEGRAD_INLINE Adjoints(const Arg& y, const Arg& seed, std::span<const Var> wrt)
+      : last_(tape_.index_of(y)), first_(mark_needed(y, last_, wrt)) {
+    slots_.swap(tape_.spare_slots);  // a rule may start a sweep of its own
+    slot(last_) = tape_.index_of(seed);
+  }
+  Adjoints(const Adjoints&) = delete;
+  TAPEGRAD_INLINE ~Adjoints() {
+    slots_.swap(tape_.spare_slots);
+    tape_.differentiating = outer_rule_;
+  }
 
-    Walk begin() const { return *this; }
+  // A range for a `for` loop, which finds each node only when the one before has had its turn.
+  struct Backwards {
+    Adjoints& table;
+    Index node = table.last_ + 1;
+
+    Backwards begin() const { return *this; }
     std::default_sentinel_t end() const { return {}; }
-    TAPEGRAD_INLINE bool operator!=(std::default_sentinel_t) { return (state = next()).first; }
-    auto operator*() const { return state.second; }
+    TAPEGRAD_INLINE bool operator!=(std::default_sentinel_t) {
+      if (table.masks_) table.masks_->forget(node);
+      do --node;
+      while (node > table.first_ && table.slot(node) >= zero);
+      table.tape_.differentiating = node;
+      return node > table.first_;
+    }
+    Var operator*() const { return table.tape_.at(node); }
     void operator++() {}
   };
-  template <class Next>
-  TAPEGRAD_INLINE static Walk<Next> walk(Next next) {
-    return {next};
-  }
+  Backwards backwards() { return {*this}; }
 
- public:
-  Adjoints(const Arg& y, const Arg& seed, std::span<const Var> wrt);
-  Adjoints(const Adjoints&) = delete;
-
-  TAPEGRAD_INLINE auto backwards() {
-    return walk([this, i = last_ + 1]() mutable {
-      if (masks_.any()) masks_.forget(i);
-      do --i;
-      while (i > first_ && slot(i) >= zero);
-      tape_.differentiating = i;
-      return std::pair(i > first_, tape_.at(i));
-    });
-  }
-
-  // A rule adds nodes, which may move this one, so a small node's inputs are copied.
-  TAPEGRAD_INLINE auto needed_inputs(Var user) const {
+  // A rule adds nodes, which may move this one, so a small node's inputs are copied first.
+  TAPEGRAD_INLINE void for_each_needed_input(Var user, auto visit) const {
     const Node& node = tape_.nodes[user.index()];
-    const std::span<const Index> all = node.inputs();
-    return walk([this, user, count = all.size(), many = node.is_small() ? nullptr : all.data(),
-                 a = node.operands[0], b = node.operands[1], k = std::size_t{0}]() mutable {
-      for (; k < count; ++k) {
-        const Index input = many ? many[k] : k == 0 ? a : b;
-        if (is_needed(input)) return std::pair(true, Input{k++, input, user.index()});
+    const auto [first, second] = node.operands;
+    if (first == Node::in_detail) {
+      for (std::size_t k = 0; const Index input : node.detail->inputs) {
+        if (is_needed(input)) visit(Input{k, input, user.index(), false});
+        ++k;
       }
-      return std::pair(false, Input{});
-    });
+    } else {
+      if (is_needed(first)) visit(Input{0, first, user.index(), true});
+      if (is_needed(second)) visit(Input{1, second, user.index(), true});
+    }
   }
 
-  Var of(Var node) const { return tape_.at(slot(node.index())); }
-  Var or_zeros(Var x) const {
+  TAPEGRAD_INLINE Var of(Var node) const { return tape_.at(slot(node.index())); }
+  TAPEGRAD_INLINE Var or_zeros(Var x) const {
     return is_needed(x.index()) && slot(x.index()) != zero ? of(x) : unconnected(x.shape());
   }
 
   TAPEGRAD_INLINE void add(const Input& input, Var part) {
     if (!part.is_recorded()) return;
     Index& sum = slot(input.position);
-    const Node& user = tape_.nodes[input.user];
-    const bool is_plain_number = !masks_.any() && user.is_small() &&
-                                 part.serial() == tape_.serial &&
-                                 tape_.nodes[part.index()].is_small();
-    if (!is_plain_number) part = fitted(input.k, input.position, input.user, part);
-    sum = (sum == zero ? part : tape_.at(sum) + part).index();
+    const Buffer<Node>& nodes = tape_.nodes;
+    const bool is_short = input.is_number && !masks_ && part.serial() == tape_.plain_serial &&
+                          nodes[part.index()].is_small();
+    if (is_short && sum == zero) {
+      sum = part.index();
+    } else if (is_short && nodes[sum].is_small() && !nodes.is_full()) {
+      const double total = Add::value(nodes[sum].number, nodes[part.index()].number);
+      sum = tape_.push({&Elementwise<Add, Arg, Arg>::op, {sum, part.index()}, {total}}).index();
+    } else {
+      if (!masks_ && Masks::start_at(*nodes[input.user].op)) masks_ = std::make_unique<Masks>();
+      if (masks_)
+        part = masks_->follow(part, tape_.at(slot(input.user)), tape_.at(input.user), input.k,
+                              sum == zero);
+      part = summed_to_input(part, input.position, input.user);
+      sum = (sum == zero ? part : tape_.at(sum) + part).index();
+    }
   }
 
  private:
-  // Borrows the tape's spare memory. A rule may start a sweep of its own.
-  struct Borrowed {
-    Recording& tape;
-    Index outer_rule = tape.differentiating;
-    Buffer<Index> slots{};
-    ~Borrowed() {
-      slots.swap(tape.spare_slots);
-      tape.differentiating = outer_rule;
-    }
-  };
-
   // Each node from first_ to last_ has a slot: the position of its adjoint, or one of these.
   static constexpr Index unneeded = no_index, zero = unneeded - 1;
-  Index& slot(Index node) const { return memory_.slots[node - first_]; }
+  Index& slot(Index node) const { return slots_[node - first_]; }
   bool is_needed(Index node) const {
     return node - first_ <= last_ - first_ && slot(node) != unneeded;
   }
-  [[gnu::noinline]] Var fitted(std::size_t k, Index input, Index user, Var part);
+  // Fills the tape's spare slots, and returns the first node that has one.
+  static Index mark_needed(const Arg& y, Index last, std::span<const Var> wrt);
+  static Var summed_to_input(Var part, Index input, Index user);
 
   Recording& tape_ = current_tape();
-  Borrowed memory_{tape_};
-  Index last_, first_ = last_;
-  Masks masks_;
+  const Index outer_rule_ = tape_.differentiating, last_, first_;
+  Buffer<Index> slots_;
+  std::unique_ptr<Masks> masks_;
 };
 
 }  // namespace tapegrad

@@ -57,9 +57,9 @@ Var broadcast_to(Arg x, const Shape& shape) {
 }
 
 Var reduce_to(const Op& reduction, Arg x, const Shape& shape) {
-  if (x.shape() == shape) return identity(x);
-  Stage stage;
-  for (Shape from = x.shape(); from != shape; from = x.shape(), stage.continues = true) {
+  for (Stage stage;; stage.continues = true) {
+    const Shape from = x.shape();
+    if (from == shape) return identity(x);
     // Take the last run of reduced axes now, and leave any before it for the next node.
     std::size_t slot = Shape::max_rank;
     while (slot > 0 && from.aligned(slot - 1) == shape.aligned(slot - 1)) --slot;
@@ -71,8 +71,8 @@ Var reduce_to(const Op& reduction, Arg x, const Shape& shape) {
     bool done = true;
     for (std::size_t i = 0; i < slot; ++i) done = done && from.aligned(i) == shape.aligned(i);
     x = Arg(record(reduction, {x}, done ? shape : next, stage), x.site);
+    if (done) return x;
   }
-  return x;
 }
 
 Var sum_to(Arg x, const Shape& shape) {
@@ -117,25 +117,26 @@ std::pair<Shape, bool> joint_shape(const Op& op, std::span<const Arg> inputs) {
     const Index index = tape.index_of(x);
     return tape.nodes[index].shape();
   };
-  Shape shape = shape_of(inputs[0]);
+  const Shape* shape = &shape_of(inputs[0]);
+  std::optional<Shape> joint;
   bool all_alike = true;
   for (const Arg& input : inputs.subspan(1)) {
     const Shape& other = shape_of(input);
-    if (other.rank() == 0 || other == shape) continue;
-    all_alike = all_alike && shape.rank() == 0;
-    if (shape.stretches_to(other)) shape = other;
-    if (other.stretches_to(shape)) continue;
-    const std::optional<Shape> both = broadcast_shapes(shape, other);
+    if (other.rank() == 0 || other == *shape) continue;
+    all_alike = all_alike && shape->rank() == 0;
+    if (shape->stretches_to(other)) shape = &other;
+    if (other.stretches_to(*shape)) continue;
+    const std::optional<Shape> both = broadcast_shapes(*shape, other);
     if (!both) {
       fail_at(site_of(input),
               "{}: shapes {} and {} do not broadcast; counted from the right, sizes must be equal "
               "or 1, so reshape or transpose one of them",
-              op.name, shape, other);
+              op.name, *shape, other);
     }
-    shape = *both;
+    shape = &joint.emplace(*both);
   }
-  const auto fits = [&](const Arg& x) { return kernels_can_broadcast(shape_of(x), shape); };
-  return {shape, all_alike || std::ranges::all_of(inputs, fits)};
+  const auto fits = [&](const Arg& x) { return kernels_can_broadcast(shape_of(x), *shape); };
+  return {*shape, all_alike || std::ranges::all_of(inputs, fits)};
 }
 
 }  // namespace tapegrad

@@ -65,10 +65,9 @@ Var without_masked_terms(Var part, Var g, Var y, std::size_t k, Var mask) {
 }  // namespace
 
 Var Masks::follow(Var part, Var g, Var y, std::size_t k, bool is_first_part) {
-  if (!masks_) masks_.emplace();
   const Op& op = y.op();
-  const auto found = masks_->find(y.index());
-  Var mask = found == masks_->end() ? Var{} : found->second;
+  const auto found = masks_.find(y.index());
+  Var mask = found == masks_.end() ? Var{} : found->second;
   if (start_at(op)) {
     mask = op.vjp(k, mask.is_recorded() ? mask : Var(1.0), y);
   } else if (mask.is_recorded()) {
@@ -83,12 +82,12 @@ Var Masks::follow(Var part, Var g, Var y, std::size_t k, bool is_first_part) {
 
   // An input's mask joins those of all its parts, and it has none if one of them has none.
   const Var x = y.input(k);
-  if (!mask.is_recorded() || (!is_first_part && !masks_->contains(x.index()))) {
+  if (!mask.is_recorded() || (!is_first_part && !masks_.contains(x.index()))) {
     forget(x.index());
     return part;
   }
   mask = fitted_to(mask, x.shape());
-  Var& joined = (*masks_)[x.index()];
+  Var& joined = masks_[x.index()];
   if (is_first_part) {
     joined = mask;
   } else if (is_known(joined) && is_known(mask)) {

@@ -12,15 +12,14 @@ namespace tapegrad {
 class Masks {
  public:
   static bool start_at(const Op& op) { return &op == &Elementwise<Where, Arg, Arg, Arg>::op; }
-  bool any() const { return masks_.has_value(); }
 
   // Returns what is left of `part`, which y's rule made of g for input k, and notes that input's
   // mask.
   Var follow(Var part, Var g, Var y, std::size_t k, bool is_first_part);
-  void forget(Index node) { masks_->erase(node); }
+  void forget(Index node) { masks_.erase(node); }
 
  private:
-  std::optional<std::unordered_map<Index, Var>> masks_;
+  std::unordered_map<Index, Var> masks_;
 };
 
 }  // namespace tapegrad

@@ -28,10 +28,11 @@ bool Replay::record(Dtype dtype, Arguments arguments, Body body) {
   }
   const bool is_other_plan = found != plans_.begin();
   std::rotate(plans_.begin(), found, found + 1);
+  plan_ = plans_.front().get();
   layouts_.clear();
   for (const Argument& argument : arguments)
     layouts_.push_back({argument.shape(), argument.tensor->dtype()});
-  const bool has_other_constants = plans_.front()->take_constants(tape);
+  const bool has_other_constants = plan_->take_constants(tape);
   bind(arguments);
   return is_other_plan || has_other_constants;
 }
@@ -60,6 +61,7 @@ void Replay::record_for_loop(Dtype dtype, Arguments arguments, Body body) {
 void Replay::run_eagerly(Dtype dtype, Arguments arguments, Body body) {
   const Tape tape(dtype);
   Undo undo;
+  plan_ = nullptr;
   std::vector<Var> inputs, results;
   for (const auto& [tensor, rows, count] : arguments)
     inputs.emplace_back(rows ? tensor->take({rows, count}) : *tensor);
@@ -69,11 +71,6 @@ void Replay::run_eagerly(Dtype dtype, Arguments arguments, Body body) {
   undo.keep_changes();
 }
 
-void Replay::copy_result(std::size_t i, double* to) const {
-  const View from = is_eager_ ? view_of(eager_[i]) : plans_.front()->result_view(i);
-  copy_values(
-      {reinterpret_cast<std::byte*>(to), from.shape, static_cast<std::uint32_t>(from.shape.cols())},
-      f64, from, is_eager_ ? eager_[i].dtype() : plans_.front()->dtype());
-}
+Tensor Replay::eager_result(std::size_t i) const { return eager_[i]; }
 
 }  // namespace tapegrad

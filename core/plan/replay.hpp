@@ -26,16 +26,15 @@ class Replay {
   // `unchecked` takes the latest plan on trust instead, if the arguments fit it. While an observer
   // needs values, the body runs eagerly.
   void run(Dtype dtype, Arguments arguments, Body body, bool unchecked = false) {
-    is_eager_ = Observer::any_needs_values();
-    if (is_eager_) return run_eagerly(dtype, arguments, body);
+    if (Observer::any_needs_values()) return run_eagerly(dtype, arguments, body);
     if (!unchecked || !bind(arguments)) record(dtype, arguments, body);
-    plans_.front()->run();
+    plan_->run();
   }
-  // Runs that plan again, on other rows of the same tensors. False if there was none.
+  // Runs that plan again, on other rows of its first two tensors. False if there was none.
   bool run_again(const std::uint32_t* rows) {
-    if (is_eager_) return false;
-    for (std::size_t i = 0; i < layouts_.size(); ++i) plans_.front()->argument(i).rows = rows;
-    plans_.front()->run();
+    if (!plan_) return false;
+    plan_->argument(0).rows = plan_->argument(1).rows = rows;
+    plan_->run();
     return true;
   }
 
@@ -45,21 +44,22 @@ class Replay {
   // The same before many unchecked runs. It refuses a body that is seen to need checking.
   void record_for_loop(Dtype dtype, Arguments arguments, Body body);
 
-  std::size_t result_count() const {
-    return is_eager_ ? eager_.size() : plans_.front()->result_count();
+  std::size_t result_count() const { return plan_ ? plan_->result_count() : eager_.size(); }
+  Tensor result(std::size_t i) { return plan_ ? plan_->result(i) : eager_result(i); }
+  double number(std::size_t i) const { return plan_ ? plan_->number(i) : eager_result(i).item(); }
+  // A result where it lies, until the next run.
+  std::pair<View, Dtype> peek(std::size_t i) const {
+    if (plan_) return {plan_->result_view(i), plan_->dtype()};
+    return {view_of(eager_[i]), eager_[i].dtype()};
   }
-  Tensor result(std::size_t i) { return is_eager_ ? eager_[i] : plans_.front()->result(i); }
-  double number(std::size_t i) const {
-    return is_eager_ ? eager_[i].item() : plans_.front()->number(i);
-  }
-  void copy_result(std::size_t i, double* to) const;
 
  private:
   void run_eagerly(Dtype dtype, Arguments arguments, Body body);
+  [[gnu::cold]] Tensor eager_result(std::size_t i) const;
   // Points the latest plan at the arguments, if they have the shapes and precisions that it had.
   bool bind(Arguments arguments) {
-    if (plans_.empty() || arguments.size() != layouts_.size()) return false;
-    Plan& plan = *plans_.front();
+    if (!plan_ || arguments.size() != layouts_.size()) return false;
+    Plan& plan = *plan_;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const Argument& argument = arguments[i];
       const Shape& shape = layouts_[i].shape;
@@ -80,7 +80,7 @@ class Replay {
   std::vector<Layout> layouts_;
   std::vector<Var> arguments_, results_;
   std::vector<Tensor> eager_;
-  bool is_eager_ = false;
+  Plan* plan_ = nullptr;  // the first, unless the latest run was eager
 };
 
 }  // namespace tapegrad

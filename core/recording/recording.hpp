@@ -6,7 +6,9 @@
 #include <tapegrad/core/recording/observer.hpp>
 #include <tapegrad/core/recording/sources.hpp>
 
+// These ask the compiler to copy a function into its callers, or those that it calls into it.
 #define TAPEGRAD_INLINE [[gnu::always_inline]] inline
+#define TAPEGRAD_FLATTEN [[gnu::flatten]]
 
 namespace tapegrad {
 
@@ -40,18 +42,19 @@ struct Recording {
     return adopt(x, caller);
   }
 
-  // The short way: one or two single numbers go in, and nobody is watching.
-  TAPEGRAD_INLINE bool is_short(const auto& op, const auto& inputs) const {
-    const auto is_number = [&](Handle x) {
-      return x.serial() == plain_serial && nodes[x.index()].is_small();
-    };
-    return op.kernels.number && !nodes.is_full() && is_number(inputs.front()) &&
-           is_number(inputs.back());
+  TAPEGRAD_INLINE Handle push(const Node& node) {
+    return {serial, static_cast<Index>(nodes.push_back(node))};
   }
-  TAPEGRAD_INLINE Handle append_short(const auto& op, const auto& inputs) {
-    const Index a = inputs.front().index(), b = inputs.back().index();
-    const double value = op.kernels.number(nodes[a].number, nodes[b].number);
-    return push({&op, {a, inputs.size() == 2 ? b : no_index}, {value}});
+
+  // The short way: one or two single numbers go in, and nobody is watching.
+  TAPEGRAD_INLINE bool is_short(const auto& op, auto... inputs) const {
+    return op.kernels.number && ((inputs.serial() == plain_serial) && ...) && !nodes.is_full() &&
+           (nodes[inputs.index()].is_small() && ...);
+  }
+  TAPEGRAD_INLINE Handle append_short(const auto& op, auto... inputs) {
+    const Index at[] = {inputs.index()..., no_index};
+    const double numbers[] = {nodes[inputs.index()].number..., 0};
+    return push({&op, {at[0], at[1]}, {op.kernels.number(numbers[0], numbers[1])}});
   }
 
   // A node that has no value yet.
@@ -78,9 +81,6 @@ struct Recording {
   double number_of(Index node);
 
  private:
-  TAPEGRAD_INLINE Handle push(const Node& node) {
-    return {serial, static_cast<Index>(nodes.push_back(node))};
-  }
   TAPEGRAD_INLINE Detail& new_detail(std::size_t inputs, const Shape& shape,
                                      const Settings& settings) {
     auto* detail =
@@ -118,6 +118,9 @@ inline Recording& tape_of(Handle x) {
 inline bool is_compiling(const Recording* tape = detail::innermost) {
   return tape && (tape->shapes_only || is_compiling(tape->outer));
 }
+
+// Calls f, but keeps its code out of the caller's.
+[[gnu::noinline]] auto call_apart(auto f, const Op& op, auto... inputs) { return f(op, inputs...); }
 
 // Calls f(get(0), ..., get(Count - 1)).
 template <std::size_t Count>

@@ -150,7 +150,7 @@ void Estimator::outputs(std::span<const double> x, std::span<double> result) con
   const auto run = [&]<class T>(Workspace& space, T) {
     if (space.scaled.shape().rank() == 0 || space.scaled.shape()[0] != rows)
       space.scaled = Tensor::empty({rows, inputs}, recipe_.dtype);
-    T* const scaled = static_cast<T*>(space.scaled.mutable_data());
+    T* const scaled = view_of(space.scaled).template as<T>();
     for (std::size_t row = 0; row < x.size(); row += inputs) {
       for (std::size_t j = 0; j < inputs; ++j)
         scaled[row + j] = static_cast<T>(inputs_.apply(x[row + j], j));
@@ -162,9 +162,12 @@ void Estimator::outputs(std::span<const double> x, std::span<double> result) con
         fail("the network gave shape {}, not [{}, {}]", shape, rows, width);
     };
     space.replay.run(recipe_.dtype, std::array{Argument{&space.scaled}}, body, predicts_unchecked_);
-    space.replay.copy_result(0, result.data());
-    for (std::size_t row = 0; !classifies() && row < result.size(); row += width) {
-      for (std::size_t j = 0; j < width; ++j) result[row + j] = targets_.invert(result[row + j], j);
+    const auto [y, type] = space.replay.peek(0);
+    for (std::size_t i = 0; i < rows; ++i) {
+      for (std::size_t j = 0, at = i * y.stride; j < width; ++j, ++at) {
+        const double value = type == f32 ? y.template as<float>()[at] : y.template as<double>()[at];
+        result[i * width + j] = classifies() ? value : targets_.invert(value, j);
+      }
     }
   };
   workspaces_.use(
