@@ -14,8 +14,8 @@ constinit const Op literal_op{"literal", Kind::leaf, nullptr, {}};
 constinit const Op tensor_op{"tensor", Kind::leaf, nullptr, {}};
 constinit const Op parameter_op{"parameter", Kind::leaf, nullptr, {}};
 
-static Var append(const Op& op, std::span<const Arg> inputs, const Shape& shape,
-                  const Settings& settings) {
+TAPEGRAD_INLINE static Var append(const Op& op, std::span<const Arg> inputs, const Shape& shape,
+                                  const Settings& settings) {
   Recording& tape = current_tape();
   const Var y = tape.append(op, inputs, shape, settings);
   if (!tape.shapes_only) tape.evaluate(op.kind, op.kernels);
@@ -23,19 +23,27 @@ static Var append(const Op& op, std::span<const Arg> inputs, const Shape& shape,
   return y;
 }
 
-// Elementwise inputs of different shapes are broadcast, as in NumPy: the shapes are lined up from
-// the right, and an axis that is missing or has size 1 is repeated. So [2, 3] + [3] adds one row to
-// both rows.
-Var record(const Op& op, std::span<const Arg> inputs, const Shape& given,
-           const Settings& settings) {
-  if (op.kind != Kind::elementwise) return append(op, inputs, given, settings);
-  const auto [shape, kernels_can_repeat] = joint_shape(op, inputs);
-  if (kernels_can_repeat) return append(op, inputs, shape, settings);
+// Broadcasting is NumPy's way to combine shapes that differ. They are lined up from the right, and
+// an axis that is missing or has size 1 is repeated. So [2, 3] + [3] adds one row to both rows.
+static Var append_broadcasting(const Op& op, std::span<const Arg> inputs,
+                               const Settings& settings) {
+  Shape shape;
+  for (const Arg& x : inputs) {
+    if (x.is_recorded()) current_tape().index_of(x);  // which refuses a Var of another tape
+    shape = broadcast_or_fail(op, shape, x);
+  }
   Args repeated(inputs.begin(), inputs.end());
   for (Arg& x : repeated) {
     if (!kernels_can_broadcast(x.shape(), shape)) x = Arg(broadcast_to(x, shape), x.site);
   }
   return append(op, {repeated.data(), repeated.size()}, shape, settings);
+}
+
+Var record(const Op& op, std::span<const Arg> inputs, const Shape& given,
+           const Settings& settings) {
+  const Shape* shape = op.kind == Kind::elementwise ? widest_shape(inputs) : &given;
+  return shape ? append(op, inputs, *shape, settings)
+               : call_apart(append_broadcasting, op, inputs, std::cref(settings));
 }
 
 Var record_composed(const Op& op, std::span<const Arg> inputs, const Settings& settings) {

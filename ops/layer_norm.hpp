@@ -9,8 +9,9 @@ namespace tapegrad {
 inline Var layer_norm(Arg x, double eps = 1e-5) {
   const Caller caller(x);
   const Var centred = x - mean(x, -1, true);
-  const Var unit = safe_unit(centred, -1, std::sqrt(eps)), scaled = centred / unit;
-  return scaled * (1 / sqrt(mean(square(scaled), -1, true) + eps / unit / unit));
+  if (x.size() == 0) return centred;
+  const Var scale = safe_scale(max(centred, -1, true) + std::sqrt(eps)), scaled = centred * scale;
+  return scaled * (1 / sqrt(mean(square(scaled), -1, true) + eps * scale * scale));
 }
 
 inline Var layer_norm(Arg x, Arg weight, Arg bias, double eps = 1e-5) {

@@ -120,6 +120,14 @@ Var position_of(const Op& op, const Arg& x, int axis, bool keepdims) {
   return stop_gradient(min(where(found, Tensor(line, positions), infinity), axis, keepdims));
 }
 
+struct SafeScale : Flat {
+  static constexpr auto name = "safe_scale";
+  static auto value(auto size) {
+    const auto is_usual = (size > 1e-4 && size < 1e4) || size <= 0 || !(size < infinity);
+    return where(is_usual, 1, where(size < 1e-30, 1e-16, 1) / size);
+  }
+};
+
 struct Softmax {
   static constexpr auto name = "softmax";
   std::uint32_t axis;
@@ -138,8 +146,8 @@ struct Norm {
   static constexpr auto name = "norm";
   Axes axes;
   Var forward(Var x) const {
-    const Var unit = safe_unit(x, axes);
-    return unit * sqrt(sum(square(x / unit), axes, true));
+    const Var scale = x.size() > 0 ? safe_scale(max(abs(x), axes, true)) : 1.0;
+    return sqrt(sum(square(x * scale), axes, true)) / scale;
   }
   static Var vjp(Var g, Var y, Var x) { return g * (x / where(y == 0, infinity, y)); }
 };
@@ -202,12 +210,7 @@ Var norm(Arg x, Axes axes, bool keepdims) {
   return reshape(composed(Norm{axes}, x), reduced.result);
 }
 
-Var safe_unit(Arg x, Axes axes, double least) {
-  if (x.size() == 0) return 1.0;
-  const Var largest = maximum(max(abs(stop_gradient(x)), axes, true), least);
-  return where((largest > 0) & isfinite(largest) & ((largest < 1e-4) | (largest > 1e4)), largest,
-               1);
-}
+Var safe_scale(Arg size) { return elementwise<SafeScale>(stop_gradient(size)); }
 
 Var logsumexp(Arg x, Axes axes, bool keepdims) {
   const Reduced reduced("logsumexp", x, axes, keepdims);

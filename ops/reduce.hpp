@@ -32,9 +32,9 @@ Var stddev(Arg x, Axes axes = {}, bool keepdims = false, double correction = 1);
 // The square root of the sum of squares. Its gradient at zero is zero.
 Var norm(Arg x, Axes axes = {}, bool keepdims = false);
 
-// What to divide x by so that its squares stay in range: 1, or its largest size along the axes if
-// that is extreme, but no less than `least`. It has no gradient.
-Var safe_unit(Arg x, Axes axes, double least = 0);
+// A factor that keeps the squares of numbers of this size in range: 1, unless the size is extreme.
+// It has no gradient.
+Var safe_scale(Arg size);
 
 // log(sum(exp(x))), without overflow.
 Var logsumexp(Arg x, Axes axes = {}, bool keepdims = false);

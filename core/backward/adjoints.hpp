@@ -93,7 +93,9 @@ class Adjoints {
       if (masks_)
         part = masks_->follow(part, tape_.at(slot(input.user)), tape_.at(input.user), input.k,
                               sum == zero);
-      part = summed_to_input(part, input.position, input.user);
+      if (part.serial() != tape_.serial ||
+          nodes[part.index()].shape() != nodes[input.position].shape())
+        part = summed_to_input(part, input.position, input.user);
       sum = (sum == zero ? part : tape_.at(sum) + part).index();
     }
   }

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include <fmt/ranges.h>
 
 #include <tapegrad/core/backward/basic_ops.hpp>
@@ -9,11 +7,6 @@
 namespace tapegrad {
 
 namespace {
-
-// The settings of a broadcast.
-struct Unconnected {
-  bool is_so = false;
-};
 
 void round_to_f32(const Call& call) {
   for (std::size_t i = 0, size = call.out.shape.rows() * call.out.stride; i < size; ++i)
@@ -106,37 +99,13 @@ Var as_stored(Var x, Dtype dtype) {
 
 Var unconnected(const Shape& shape) { return record(broadcast_op, {0}, shape, Unconnected{true}); }
 
-bool is_unconnected(Var gradient) {
-  if (!gradient.is_recorded()) return true;
-  return &gradient.op() == &broadcast_op && gradient.settings().as<Unconnected>().is_so;
-}
-
-std::pair<Shape, bool> joint_shape(const Op& op, std::span<const Arg> inputs) {
-  Recording& tape = current_tape();
-  const auto shape_of = [&](const Arg& x) -> const Shape& {
-    const Index index = tape.index_of(x);
-    return tape.nodes[index].shape();
-  };
-  const Shape* shape = &shape_of(inputs[0]);
-  std::optional<Shape> joint;
-  bool all_alike = true;
-  for (const Arg& input : inputs.subspan(1)) {
-    const Shape& other = shape_of(input);
-    if (other.rank() == 0 || other == *shape) continue;
-    all_alike = all_alike && shape->rank() == 0;
-    if (shape->stretches_to(other)) shape = &other;
-    if (other.stretches_to(*shape)) continue;
-    const std::optional<Shape> both = broadcast_shapes(*shape, other);
-    if (!both) {
-      fail_at(site_of(input),
-              "{}: shapes {} and {} do not broadcast; counted from the right, sizes must be equal "
-              "or 1, so reshape or transpose one of them",
-              op.name, *shape, other);
-    }
-    shape = &joint.emplace(*both);
-  }
-  const auto fits = [&](const Arg& x) { return kernels_can_broadcast(shape_of(x), *shape); };
-  return {*shape, all_alike || std::ranges::all_of(inputs, fits)};
+Shape broadcast_or_fail(const Op& op, const Shape& so_far, const Arg& x) {
+  if (const std::optional<Shape> both = broadcast_shapes(so_far, x.shape())) return *both;
+  fail_at(
+      site_of(x),
+      "{}: shapes {} and {} do not broadcast; counted from the right, sizes must be equal or 1, so "
+      "reshape or transpose one of them",
+      op.name, so_far, x.shape());
 }
 
 }  // namespace tapegrad

@@ -46,9 +46,23 @@ inline Var Where::choose(Var condition, Var a, Var b) { return where(Mask(condit
 // that has nothing to change returns this, and never x itself.
 inline Var identity(Arg x) { return record(reshape_op, {x}, x.shape()); }
 
-// The shape to which the inputs broadcast, and whether an elementwise kernel can take them as they
-// are.
-std::pair<Shape, bool> joint_shape(const Op& op, std::span<const Arg> inputs);
+// The usual case of broadcasting: one input has the result's shape, and a kernel can repeat the
+// others as they are. Returns that shape, or else null.
+TAPEGRAD_INLINE const Shape* widest_shape(std::span<const Arg> inputs) {
+  const Recording& tape = current_tape();
+  const Shape* widest = &Node::scalar_shape;
+  for (const Arg& x : inputs) {
+    if (x.serial() != tape.serial) return nullptr;
+    const Shape& shape = tape.nodes[x.index()].shape();
+    if (shape.rank() == 0 || shape == *widest) continue;
+    if (widest->rank() == 0)
+      widest = &shape;
+    else if (!shape.stretches_to(*widest) || !kernels_can_broadcast(shape, *widest))
+      return nullptr;
+  }
+  return widest;
+}
+Shape broadcast_or_fail(const Op& op, const Shape& so_far, const Arg& x);
 
 // Repeats x along new or size-1 axes, and the reverse: sums x down to a shape that broadcasts to
 // its own. Each is the other's derivative.
@@ -84,7 +98,12 @@ Var stop_gradient(Arg x);
 Var as_stored(Var x, Dtype dtype);
 
 // The gradient of an input that the result does not depend on: zeros that can be told from others.
+struct Unconnected {
+  bool is_so = false;  // the settings of a broadcast
+};
 Var unconnected(const Shape& shape);
-bool is_unconnected(Var gradient);
+inline bool is_unconnected(Var g) {
+  return !g.is_recorded() || (&g.op() == &broadcast_op && g.settings().as<Unconnected>().is_so);
+}
 
 }  // namespace tapegrad

@@ -1,7 +1,6 @@
 // The format: a magic word, a version, the header's size, a Python dict, then the array's bytes.
-#include <charconv>
-
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
 #include <tapegrad/core/files/bytes.hpp>
 #include <tapegrad/core/files/npy.hpp>
@@ -11,80 +10,44 @@ namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
 
-// Reads {'descr': '<f8', 'fortran_order': False, 'shape': (2, 3), }, with its keys in any order.
-class Header {
- public:
-  std::string_view descr;
-  std::optional<bool> fortran_order;
-  std::optional<Shape> shape;
+// {'descr': '<f8', 'fortran_order': False, 'shape': (2, 3), }, with its keys in any order.
+struct Header {
+  std::string descr;
+  bool fortran_order;
+  Shape shape;
 
-  explicit Header(std::string_view text) : rest_(text) {
-    expect("{");
-    list("}", [&] { entry(); });
-    if (descr.empty() || !fortran_order || !shape) damaged();
-  }
-
- private:
-  [[noreturn]] static void damaged() {
-    fail("the .npy header is damaged: it must give descr, fortran_order and shape");
-  }
-  bool accept(std::string_view token) {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\n"), rest_.size()));
-    if (!rest_.starts_with(token)) return false;
-    rest_.remove_prefix(token.size());
-    return true;
-  }
-  void expect(std::string_view token) {
-    if (!accept(token)) damaged();
-  }
-  template <class Item>
-  void list(std::string_view closer, Item item) {
-    while (!accept(closer)) {
-      item();
-      if (!accept(",")) return expect(closer);
+  explicit Header(std::string text) {
+    // Respelled as JSON. Python 2 put an L after long integers.
+    std::erase_if(text, [](char c) { return c == ' ' || c == '\t' || c == '\n' || c == 'L'; });
+    for (const auto& [python, json] : {std::pair<std::string_view, const char*>("'", "\""),
+                                       {"(", "["},
+                                       {")", "]"},
+                                       {",]", "]"},
+                                       {",}", "}"},
+                                       {"True", "true"},
+                                       {"False", "false"}}) {
+      for (std::size_t at = 0; (at = text.find(python, at)) != std::string::npos;)
+        text.replace(at, python.size(), json);
+    }
+    try {
+      const auto fields = nlohmann::json::parse(text);
+      if (fields.at("descr").is_array())
+        fail("the .npy array has named fields; save a plain array of numbers");
+      descr = fields.at("descr"), fortran_order = fields.at("fortran_order");
+      const auto& sizes = fields.at("shape").get_ref<const nlohmann::json::array_t&>();
+      for (const auto& size : sizes)
+        shape.push_back(size.get_ref<const nlohmann::json::number_unsigned_t&>());
+    } catch (const nlohmann::json::exception&) {
+      fail("the .npy header is damaged: it must give descr, fortran_order and shape");
     }
   }
-  std::string_view string() {
-    const std::string_view quote = accept("\"") ? "\"" : (expect("'"), "'");
-    const std::string_view text = rest_.substr(0, rest_.find(quote));
-    rest_.remove_prefix(text.size());
-    expect(quote);
-    return text;
-  }
-  std::size_t number() {
-    std::size_t value = 0;
-    const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
-    if (error != std::errc{}) damaged();
-    rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
-    accept("L");  // Python 2's long integers
-    return value;
-  }
-  void entry() {
-    const std::string_view key = string();
-    expect(":");
-    if (key == "descr") {
-      if (accept("[")) fail("the .npy array has named fields; save a plain array of numbers");
-      descr = string();
-    } else if (key == "fortran_order") {
-      fortran_order = accept("True");
-      if (!*fortran_order) expect("False");
-    } else if (key == "shape") {
-      shape.emplace();
-      expect("(");
-      list(")", [&] { shape->push_back(number()); });
-    } else {
-      damaged();
-    }
-  }
-
-  std::string_view rest_;
 };
 
 Tensor read_elements(std::string_view descr, const Shape& shape, std::string bytes) {
   const std::string_view type = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
   const std::ptrdiff_t width = type.size() == 2 ? type[1] - '0' : 0;
-  for (auto next = bytes.begin(); descr[0] == '>' && width > 1 && bytes.end() - next >= width;
-       next += width)
+  for (auto next = bytes.begin();
+       descr.starts_with('>') && width > 1 && bytes.end() - next >= width; next += width)
     std::reverse(next, next + width);
   if (const auto tensor = detail::decode_as(type, shape, bytes)) return *tensor;
   fail("the .npy array holds '{}'; convert it with astype(float)", descr.substr(0, 20));
@@ -126,10 +89,10 @@ Tensor parse_npy(std::string_view bytes) {
   const std::size_t size = major == 1 ? detail::from_bytes<std::uint16_t>(&bytes[8])
                                       : detail::from_bytes<std::uint32_t>(&bytes[8]);
   if (size > bytes.size() - start) fail("the file is cut short inside its .npy header");
-  const Header header(bytes.substr(start, size));
+  const Header header(std::string(bytes.substr(start, std::min<std::size_t>(size, 10'000))));
   const Tensor tensor =
-      read_elements(header.descr, *header.shape, std::string(bytes.substr(start + size)));
-  return *header.fortran_order ? from_fortran_order(tensor) : tensor;
+      read_elements(header.descr, header.shape, std::string(bytes.substr(start + size)));
+  return header.fortran_order ? from_fortran_order(tensor) : tensor;
 }
 
 Tensor load_npy(const std::filesystem::path& path) { return detail::parse_file(path, parse_npy); }

@@ -31,60 +31,38 @@ constexpr double erfc_term_double(int i) {
 }
 // clang-format on
 
-// erfc(a) for a >= 0.
+// erfc(a) e^(a^2), for a from 0 to 30.
 template <class P>
-HWY_INLINE P erfc_tail(P a) {
-  a = where(a > 30, 30, a);
-  const P t = (a - 3) / (a + 3), square = a * a;
-  // The leading half of a's digits can be squared exactly, which shows what `square` has lost.
-  constexpr double coarse = rounder<P> * by_precision<P>(0x1p-7, 0x1p-21);
-  const P high = (a + coarse) - coarse, lost = fma(a - high, a + high, high * high - square);
-  const P ratio =
-      series<by_precision<P>(erfc_term_single, erfc_term_double), by_precision<P>(10, 23)>(t) /
-      fma(a, 2, 1);
-  return fma(ratio, -lost, ratio) * exp(-square);
+HWY_INLINE P scaled_erfc(P a) {
+  constexpr auto term = by_precision<P>(erfc_term_single, erfc_term_double);
+  return series<term, by_precision<P>(10, 23)>((a - 3) / (a + 3)) / fma(a, 2, 1);
 }
 
 }  // namespace maths
 
-template <class P>
-HWY_INLINE P vector_copysign(P size, P sign) {
-  return hn::CopySign(size.raw, sign.raw);
-}
-
-template <class P>
-HWY_INLINE P vector_floor(P x) {
-  return hn::Floor(x.raw);
-}
-
-template <class P>
-HWY_INLINE P vector_ceil(P x) {
-  return hn::Ceil(x.raw);
-}
-
-template <class P>
-HWY_INLINE P vector_trunc(P x) {
-  return hn::Trunc(x.raw);
-}
-
-template <class P>
-HWY_INLINE P vector_rint(P x) {
-  return hn::Round(x.raw);
-}
+HWY_INLINE auto vector_copysign(auto size, auto sign) { return hn::CopySign(size.raw, sign.raw); }
+HWY_INLINE auto vector_floor(auto x) { return hn::Floor(x.raw); }
+HWY_INLINE auto vector_ceil(auto x) { return hn::Ceil(x.raw); }
+HWY_INLINE auto vector_trunc(auto x) { return hn::Trunc(x.raw); }
+HWY_INLINE auto vector_rint(auto x) { return hn::Round(x.raw); }
 
 template <class P>
 HWY_INLINE P vector_erf(P x) {
   using namespace maths;
-  const P z = x * x;
+  const P a = limit(abs(x), 1, 6), z = x * x;
   const P near_zero = x * fma(z, series<erf_term, by_precision<P>(10, 17), 1>(z), erf_term(0));
-  return where(abs(x) >= 1, copysign(1 - erfc_tail(limit(abs(x), 1, 6)), x), near_zero);
+  return where(abs(x) >= 1, copysign(fma(exp(-a * a), -scaled_erfc(a), 1), x), near_zero);
 }
 
 template <class P>
 HWY_INLINE P vector_erfc(P x) {
   using namespace maths;
-  const P tail = erfc_tail(abs(x)),
-          near_zero = fma(-x, series<erf_term, by_precision<P>(6, 12)>(x * x), 1);
+  const P a = where(abs(x) > 30, 30, abs(x)), z = a * a, ratio = scaled_erfc(a);
+  // The leading half of a's digits can be squared exactly, which shows what z has lost.
+  constexpr double coarse = rounder<P> * by_precision<P>(0x1p-7, 0x1p-21);
+  const P high = (a + coarse) - coarse, lost = fma(a - high, a + high, high * high - z);
+  const P tail = fma(ratio, -lost, ratio) * exp(-z);
+  const P near_zero = fma(-x, series<erf_term, by_precision<P>(6, 12)>(z), 1);
   return where(abs(x) < 0.5, near_zero, where(x < 0, 2 - tail, tail));
 }
 

@@ -70,7 +70,8 @@ class Compiled {
     // The widest precision among the tensors; plain numbers have none.
     const bool single = (std::is_same_v<Inputs, Tensor> || ...) &&
                         ((std::is_arithmetic_v<Inputs> || tensors.dtype() == f32) && ...);
-    replay_.run(dtype_.value_or(single ? f32 : f64), arguments, body, Unchecked);
+    if (!Unchecked || !replay_.run_latest(arguments))
+      replay_.run(dtype_.value_or(single ? f32 : f64), arguments, body);
     if constexpr (std::is_convertible_v<Result, Var>) {
       return replay_.result(0);
     } else if constexpr (std::is_same_v<Result, std::vector<Var>>) {

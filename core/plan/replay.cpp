@@ -57,6 +57,12 @@ void Replay::record_for_loop(Dtype dtype, Arguments arguments, Body body) {
   }
 }
 
+void Replay::run_checked(Dtype dtype, Arguments arguments, Body body) {
+  if (Observer::any_needs_values()) return run_eagerly(dtype, arguments, body);
+  record(dtype, arguments, body);
+  plan_->run();
+}
+
 // As in a plan, a step that throws leaves the parameters alone.
 void Replay::run_eagerly(Dtype dtype, Arguments arguments, Body body) {
   const Tape tape(dtype);

@@ -26,9 +26,12 @@ class Replay {
   // `unchecked` takes the latest plan on trust instead, if the arguments fit it. While an observer
   // needs values, the body runs eagerly.
   void run(Dtype dtype, Arguments arguments, Body body, bool unchecked = false) {
-    if (Observer::any_needs_values()) return run_eagerly(dtype, arguments, body);
-    if (!unchecked || !bind(arguments)) record(dtype, arguments, body);
+    if (!unchecked || !run_latest(arguments)) run_checked(dtype, arguments, body);
+  }
+  bool run_latest(Arguments arguments) {
+    if ((Observer::any() && Observer::any_needs_values()) || !bind(arguments)) return false;
     plan_->run();
+    return true;
   }
   // Runs that plan again, on other rows of its first two tensors. False if there was none.
   bool run_again(const std::uint32_t* rows) {
@@ -54,6 +57,7 @@ class Replay {
   }
 
  private:
+  void run_checked(Dtype dtype, Arguments arguments, Body body);
   void run_eagerly(Dtype dtype, Arguments arguments, Body body);
   [[gnu::cold]] Tensor eager_result(std::size_t i) const;
   // Points the latest plan at the arguments, if they have the shapes and precisions that it had.
