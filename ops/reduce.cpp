@@ -210,7 +210,7 @@ Var norm(Arg x, Axes axes, bool keepdims) {
   return reshape(composed(Norm{axes}, x), reduced.result);
 }
 
-Var safe_scale(Arg size) { return elementwise<SafeScale>(stop_gradient(size)); }
+Var safe_scale(Arg size) { return stop_gradient(elementwise<SafeScale>(size)); }
 
 Var logsumexp(Arg x, Axes axes, bool keepdims) {
   const Reduced reduced("logsumexp", x, axes, keepdims);

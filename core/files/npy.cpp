@@ -29,6 +29,8 @@ struct Header {
       for (std::size_t at = 0; (at = text.find(python, at)) != std::string::npos;)
         text.replace(at, python.size(), json);
     }
+    if (text.find("\"descr\":[") != std::string::npos)
+      fail("the .npy array has named fields; save a plain array of numbers");
     try {
       const auto fields = nlohmann::json::parse(text);
       if (fields.at("descr").is_array())
