@@ -5,7 +5,7 @@ set(header_dir ${CMAKE_INSTALL_INCLUDEDIR}/tapegrad)
 install(TARGETS tapegrad tapegrad_tuned tapegrad_command EXPORT tapegrad)
 install(TARGETS tapegrad_cli)
 install(DIRECTORY core ops optim models DESTINATION ${header_dir} FILES_MATCHING PATTERN *.hpp)
-install(FILES tapegrad.hpp ${include_root}/tapegrad/config.hpp DESTINATION ${header_dir})
+install(FILES tapegrad.hpp eigen.hpp ${include_root}/tapegrad/config.hpp DESTINATION ${header_dir})
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 # The installed command looks here when the configured folder is gone.

@@ -2,12 +2,13 @@ find_package(fmt 8 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(Threads REQUIRED)
 
 # Links make <tapegrad/core/...> mean the same in the checkout as after installation.
 set(include_root ${PROJECT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${include_root}/tapegrad)
-foreach(entry core ops optim models tapegrad.hpp)
+foreach(entry core ops optim models tapegrad.hpp eigen.hpp)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${entry} ${include_root}/tapegrad/${entry} SYMBOLIC)
 endforeach()
 configure_file(.cmake/config.hpp.in ${include_root}/tapegrad/config.hpp)
@@ -40,7 +41,7 @@ target_compile_options(tapegrad PUBLIC -ffp-contract=off
 target_include_directories(tapegrad PUBLIC $<BUILD_INTERFACE:${include_root}>
                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tapegrad PUBLIC fmt::fmt hwy::hwy Threads::Threads
-                      PRIVATE $<BUILD_INTERFACE:Boost::headers>
+                      PRIVATE $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:Eigen3::Eigen>
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 set_source_files_properties(core/files/data_dir.cpp PROPERTIES COMPILE_DEFINITIONS

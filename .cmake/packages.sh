@@ -10,6 +10,7 @@ build ninja-build ninja
 build libboost-dev boost/graph/adjacency_list.hpp
 build libfmt-dev fmt/format.h
 build libhwy-dev hwy/highway.h
+build libeigen3-dev eigen3/Eigen/Core
 build nlohmann-json3-dev nlohmann/json.hpp
 build libcli11-dev CLI/CLI.hpp
 test catch2 catch2

@@ -36,6 +36,7 @@ ROWS = [
         ]
     ],
     ("Rosenbrock, eager", "rosenbrock/eager", "rosenbrock/adolc_eager", 0.5),
+    ("Rosenbrock, gradient", "rosenbrock/gradient", "rosenbrock/adolc_eager", 0.5),
     ("Rosenbrock, replayed", "rosenbrock/replay", "rosenbrock/adolc_replay", 0.5),
     ("ten scalars, eager", "ten_nodes/eager", "seeds/hand_loops", 125 / 300),
     ("ten scalars, replayed", "ten_nodes/replay", "seeds/hand_loops", 33 / 300),

@@ -48,6 +48,17 @@ void rosenbrock_eager(benchmark::State& state) {
 }
 BENCHMARK(rosenbrock_eager)->Name("rosenbrock/eager");
 
+void rosenbrock_gradient(benchmark::State& state) {
+  const std::vector<double> start = rosenbrock_start();
+  for (auto _ : state) {
+    const tg::Tape tape;
+    const std::vector<tg::Var> x(start.begin(), start.end());
+    const tg::Var y = rosenbrock(x);
+    benchmark::DoNotOptimize(y.item() + tg::gradient(y, x)[0]);
+  }
+}
+BENCHMARK(rosenbrock_gradient)->Name("rosenbrock/gradient");
+
 std::pair<tg::Var, tg::Var> rosenbrock_and_gradient(tg::Var point) {
   const std::vector<tg::Var> x = unbind(point);
   const tg::Var y = rosenbrock(x);

@@ -15,11 +15,17 @@
 // with `if`. The sweep runs `vjp` on Vars, so g * cos(x) adds two more nodes to the tape. Those
 // have rules too, and that is all that second derivatives take.
 //
-// With several inputs the rule is vjp(k, g, y, a, b, ...), and gives the gradient of input k.
+// Both may use arithmetic, the functions of <cmath> and other elementwise ops, such as softplus.
+// They run in float32 too, where exp overflows above 88.
+//
+// For a setting, add a field of plain data, drop `static`, and call elementwise(Sin{2.5}, x). A
+// setting gets no gradient. With several inputs the rule is vjp(k, g, y, a, b, ...), and gives the
+// gradient of input k.
 #pragma once
 
 #include <tapegrad/core/kernels/elementwise.hpp>
 #include <tapegrad/core/kernels/opaque.hpp>
+#include <tapegrad/core/recording/number_rule.hpp>
 #include <tapegrad/core/var.hpp>
 
 namespace tapegrad {
@@ -33,6 +39,11 @@ struct Op {
   Kernels kernels;  // the loops that compute the value
   // For an op that is made of other ops: records those. See `composed` in tape.hpp.
   Var (*forward)(std::span<const Arg> inputs, const Settings&) = nullptr;
+
+  // Two shortcuts, which change no result. The rule on plain numbers, for tg::gradient; and the
+  // gradient from many slices of one tensor at once, given the slices and their own gradients.
+  NumberRule on_numbers = nullptr;
+  Var (*join)(std::span<const std::pair<Var, Var>> slices) = nullptr;
 };
 
 // Fits the rule of a struct F to Op::vjp, by fetching its arguments from the node. They are Count

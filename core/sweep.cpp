@@ -11,14 +11,14 @@
 
 namespace tapegrad {
 
-// Adjoints is a table from nodes to their adjoints so far.
+// Adjoints is a table from nodes to their adjoints so far. At first it has only y, with the seed.
 //
-//   backwards()       the nodes that have an adjoint, last first. When one's turn comes, all its
-//                     users have had theirs, so its adjoint is complete.
-//   needed inputs     are those that depend on `wrt`. No other gradient is worth computing.
-//   add()             adds a part to an input's adjoint. If the input was broadcast, the part is
-//                     first summed over the copies. If it came through a branch that `where` did
-//                     not take, it is kept zero there.
+//   backwards()    gives the nodes that have an adjoint, last first. When one's turn comes, all its
+//                  users have had theirs, so its adjoint is complete.
+//   needed inputs  are those that depend on `wrt`. No other gradient is worth computing.
+//   add()          adds a part to an input's adjoint. If the input was broadcast, the part is first
+//                  summed over the copies. A branch that was not taken adds nothing: the gradient
+//                  of where(x > 0, log(x), 0) at 0 is 0, though log's own rule gives 0 / 0.
 TAPEGRAD_FLATTEN void sweep(Arg y, Arg seed, std::span<const Var> wrt, std::span<Var> gradients) {
   Adjoints adjoints(y, seed, wrt);
   for (const Var node : adjoints.backwards()) {

@@ -14,6 +14,7 @@ constinit const Op literal_op{"literal", Kind::leaf, nullptr, {}};
 constinit const Op tensor_op{"tensor", Kind::leaf, nullptr, {}};
 constinit const Op parameter_op{"parameter", Kind::leaf, nullptr, {}};
 
+// The heart of `record`.
 TAPEGRAD_INLINE static Var append(const Op& op, std::span<const Arg> inputs, const Shape& shape,
                                   const Settings& settings) {
   Recording& tape = current_tape();
@@ -39,6 +40,7 @@ static Var append_broadcasting(const Op& op, std::span<const Arg> inputs,
   return append(op, {repeated.data(), repeated.size()}, shape, settings);
 }
 
+// widest_shape is null unless one input already has the shape of the result.
 Var record(const Op& op, std::span<const Arg> inputs, const Shape& given,
            const Settings& settings) {
   const Shape* shape = op.kind == Kind::elementwise ? widest_shape(inputs) : &given;

@@ -35,7 +35,7 @@ inline Var record(const Op& op, std::initializer_list<Arg> inputs, const Shape& 
 }
 
 // The same for an elementwise op without settings. If its inputs are single numbers, the tape has a
-// short way to make the very node that the function above would.
+// short way to make the very node that the function above would. This affects only speed.
 template <std::same_as<Arg>... Inputs>
 TAPEGRAD_INLINE Var record(const Op& op, Inputs... inputs) {
   Recording& tape = current_tape();
@@ -58,9 +58,12 @@ struct Elementwise {
   static Var apply(F f, Inputs... inputs);
 };
 template <class F, class... Inputs>
-constinit const Op Elementwise<F, Inputs...>::op{F::name, Kind::elementwise,
+constinit const Op Elementwise<F, Inputs...>::op{F::name,
+                                                 Kind::elementwise,
                                                  rule_of<F, sizeof...(Inputs)>,
-                                                 elementwise_kernels<F, sizeof...(Inputs)>()};
+                                                 elementwise_kernels<F, sizeof...(Inputs)>(),
+                                                 nullptr,
+                                                 number_rule<F, sizeof...(Inputs)>()};
 template <class F, class... Inputs>
 Var Elementwise<F, Inputs...>::apply(F f, Inputs... inputs) {
   if constexpr (std::is_empty_v<F>) return record(op, inputs...);

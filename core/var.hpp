@@ -17,6 +17,9 @@
 
 namespace tapegrad {
 
+// Words that begin with TAPEGRAD_ affect only speed. What is included above is storage, and can
+// wait.
+
 // Its base, Handle, holds the position and says which tape. Every use checks that the tape is
 // alive.
 class Var : public Handle {
@@ -56,7 +59,7 @@ class Var : public Handle {
   const Node& node() const { return tape_of(*this).nodes[index()]; }
 };
 
-// A new leaf, to differentiate by.
+// A new leaf, to differentiate by. Keep the Var: converting the value again makes another leaf.
 inline Var variable(double value) { return value; }
 inline Var variable(const Tensor& value) { return value; }
 
@@ -74,14 +77,17 @@ struct Arg : Var {
 // `if`.
 class Mask {
  public:
-  explicit Mask(Var ones_and_zeros) : flags_(ones_and_zeros) {}
+  explicit Mask(Var ones_and_zeros, Site site = {}) : flags_(ones_and_zeros), site_(site) {}
   operator Var() const { return flags_; }
-  operator bool() const { return flags_.item() != 0; }
+  operator bool() const {
+    return flags_.is_recorded() && tape_of(flags_).number_of(flags_.index(), site_) != 0;
+  }
   Shape shape() const { return flags_.shape(); }
   Tensor value() const { return flags_.value(); }
 
  private:
   Var flags_;
+  Site site_;
 };
 
 std::string to_string(Var x);

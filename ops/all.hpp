@@ -7,12 +7,16 @@
 #include <tapegrad/ops/dropout.hpp>
 #include <tapegrad/ops/erf.hpp>
 #include <tapegrad/ops/exponential.hpp>
+#include <tapegrad/ops/gamma.hpp>
 #include <tapegrad/ops/gated.hpp>
+#include <tapegrad/ops/gradient.hpp>
 #include <tapegrad/ops/hyperbolic.hpp>
 #include <tapegrad/ops/layer_norm.hpp>
+#include <tapegrad/ops/linear_algebra.hpp>
 #include <tapegrad/ops/losses.hpp>
 #include <tapegrad/ops/matmul.hpp>
 #include <tapegrad/ops/moments.hpp>
+#include <tapegrad/ops/patterns.hpp>
 #include <tapegrad/ops/piecewise.hpp>
 #include <tapegrad/ops/power.hpp>
 #include <tapegrad/ops/reduce.hpp>

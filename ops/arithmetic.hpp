@@ -1,6 +1,8 @@
 // Arithmetic, with NumPy broadcasting. Addition is in core/backward/basic_ops.hpp.
 #pragma once
 
+#include <complex>
+
 #include <tapegrad/ops/define.hpp>
 
 namespace tapegrad {
@@ -80,3 +82,14 @@ TAPEGRAD_UNARY_FORMULA(Reciprocal, reciprocal)
 // Templated code asks for its number type's epsilon and infinity, and would otherwise get zeros.
 template <>
 struct std::numeric_limits<tapegrad::Var> : std::numeric_limits<double> {};
+
+// These two take shortcuts where a number is exactly 0, which drop its derivative. Left undefined,
+// they do not compile with Vars. <tapegrad/eigen.hpp> defines the second, and closes the shortcuts.
+template <>
+class std::complex<tapegrad::Var>;
+namespace Eigen {
+template <class T>
+struct NumTraits;
+template <>
+struct NumTraits<tapegrad::Var>;
+}  // namespace Eigen

@@ -10,7 +10,7 @@ struct Less : Flat {
   static auto value(auto a, auto b) { return where(a < b, 1, 0); }
 };
 TAPEGRAD_BUILT_IN(Less, Arg, Arg);
-inline Mask operator<(Arg a, Arg b) { return Mask(elementwise<Less>(a, b)); }
+inline Mask operator<(Arg a, Arg b) { return Mask(elementwise<Less>(a, b), a.site); }
 inline Mask operator>(Arg a, Arg b) { return b < a; }
 
 struct LessEqual : Flat {
@@ -18,7 +18,7 @@ struct LessEqual : Flat {
   static auto value(auto a, auto b) { return where(a <= b, 1, 0); }
 };
 TAPEGRAD_BUILT_IN(LessEqual, Arg, Arg);
-inline Mask operator<=(Arg a, Arg b) { return Mask(elementwise<LessEqual>(a, b)); }
+inline Mask operator<=(Arg a, Arg b) { return Mask(elementwise<LessEqual>(a, b), a.site); }
 inline Mask operator>=(Arg a, Arg b) { return b <= a; }
 
 struct Equal : Flat {
@@ -26,14 +26,14 @@ struct Equal : Flat {
   static auto value(auto a, auto b) { return where(a == b, 1, 0); }
 };
 TAPEGRAD_BUILT_IN(Equal, Arg, Arg);
-inline Mask operator==(Arg a, Arg b) { return Mask(elementwise<Equal>(a, b)); }
+inline Mask operator==(Arg a, Arg b) { return Mask(elementwise<Equal>(a, b), a.site); }
 
 struct NotEqual : Flat {
   static constexpr auto name = "not_equal";
   static auto value(auto a, auto b) { return where(a != b, 1, 0); }
 };
 TAPEGRAD_BUILT_IN(NotEqual, Arg, Arg);
-inline Mask operator!=(Arg a, Arg b) { return Mask(elementwise<NotEqual>(a, b)); }
+inline Mask operator!=(Arg a, Arg b) { return Mask(elementwise<NotEqual>(a, b), a.site); }
 
 // Arithmetic on two masks is that of their ones and zeros.
 template <std::same_as<Mask> M>

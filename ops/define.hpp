@@ -39,6 +39,7 @@ namespace tapegrad {
 
 // The base of ops whose slope is zero wherever they have one.
 struct Flat {
+  static constexpr bool zero_is_no_gradient = true;
   static auto vjp(auto g, auto /*y*/, auto /*x*/) { return decltype(g)(); }
   static auto vjp(int /*k*/, auto g, auto /*y*/, auto /*a*/, auto /*b*/) { return decltype(g)(); }
 };

@@ -4,53 +4,116 @@
 namespace tapegrad {
 namespace {
 
+using Vars = std::vector<Var>;
+
 void require_direction(const char* op, const Arg& v, const Shape& shape) {
   if (v.shape() != shape)
     fail_at(v.site, "{}: the vector has shape {}, not {}", op, v.shape(), shape);
 }
 
-// v^T J is linear in v, so its own vjp with respect to v multiplies by J from the other side.
-std::pair<Var, Var> transposed_map(const Arg& y, Var x) {
-  const Var v = variable(Tensor::zeros(y.shape()));
-  return {vjp(y, x, v), v};
+void pull_back(const Arg& y, const Arg& v, std::span<const Var> x, std::span<Var> results) {
+  require_direction("vjp", v, y.shape());
+  sweep(y, v, x, results);
+  for (Var& result : results) result = result.index() == v.index() ? identity(result) : result;
 }
 
-// The Jacobian as a matrix, one sweep to a row.
-Var rows_of_jacobian(Var y, Var x) {
-  std::vector<Var> rows(y.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Var unit = record(embed_op, {reshape(1, {1})}, {y.size()},
-                            SliceRange{.start = static_cast<std::uint32_t>(i)});
-    rows[i] = reshape(vjp(y, x, reshape(unit, y.shape())), {1, x.size()});
+// The vjp of several results at once, each with its own seed.
+Vars joint_vjp(const char* op, const Vars& y, const WrtList& x, const Vars& v, Site site) {
+  if (v.size() != y.size())
+    fail_at(site, "{}: {} vectors for {} variables", op, v.size(), y.size());
+  Vars results, seeds;
+  for (std::size_t i = 0; i < v.size(); ++i) {
+    require_direction(op, {v[i], site}, y[i].shape());
+    results.push_back(flatten(y[i]));
+    seeds.push_back(flatten(v[i]));
   }
-  return concat(rows);
+  return y.size() == 1 ? vjp(y[0], x, v[0]) : vjp(concat(results, 0, site), x, concat(seeds));
+}
+
+Shape axes_of_both(Var y, Var x) {
+  Shape shape = y.shape();
+  for (const std::size_t size : x.shape().to_vector()) shape.push_back(size);
+  return shape;
+}
+
+// The Jacobians as matrices, one sweep to a row.
+Vars rows_of_jacobians(Var y, const Vars& x) {
+  std::vector<Vars> rows(x.size());
+  Vars gradients(x.size());
+  for (std::uint32_t i = 0; i < y.size(); ++i) {
+    const Var unit = record(embed_op, {reshape(1, {1})}, {y.size()}, SliceRange{.start = i});
+    sweep(y, reshape(unit, y.shape()), x, gradients);
+    for (std::size_t k = 0; k < x.size(); ++k)
+      rows[k].push_back(reshape(gradients[k], {1, x[k].size()}));
+  }
+  for (std::size_t k = 0; k < x.size(); ++k)
+    gradients[k] = y.size() > 0 ? concat(rows[k]) : broadcast_to(0, {0, x[k].size()});
+  return gradients;
 }
 
 }  // namespace
 
-Var vjp(Arg y, Wrt wrt, Arg v) {
-  require_direction("vjp", v, y.shape());
-  Var x = wrt.seen_by(y), result;
-  sweep(y, v, {&x, 1}, {&result, 1});
-  return result.index() == v.index() ? identity(result) : result;
+Vars WrtList::seen_by(Var y) const {
+  Vars nodes(list_.size());
+  for (std::size_t i = 0; i < nodes.size(); ++i) nodes[i] = list_[i].seen_by(y);
+  return nodes;
 }
 
-Var jvp(Arg y, Wrt wrt, Arg v) {
-  const Var x = wrt.seen_by(y);
-  require_direction("jvp", v, x.shape());
-  const auto [pulled, seed] = transposed_map(y, x);
-  return vjp(pulled, seed, v);
+Vars vjp(Arg y, const WrtList& x, Arg v) {
+  const Vars nodes = x.seen_by(y);
+  Vars results(nodes.size());
+  pull_back(y, v, nodes, results);
+  return results;
 }
 
-Var jacobian(Arg y, Wrt wrt) {
+// u^T J is linear in u, so its own vjp with respect to u multiplies by J from the other side.
+Var jvp(Arg y, const WrtList& x, const Vars& v) {
+  const Var u = variable(Tensor::zeros(y.shape()));
+  return joint_vjp("jvp", vjp(y, x, u), {u}, v, y.site)[0];
+}
+
+Vars jacobian(Arg y, const WrtList& x) {
   const Caller caller(y);
-  const Var x = wrt.seen_by(y);
-  Shape shape = y.shape();
-  for (const std::size_t size : x.shape().to_vector()) shape.push_back(size);
-  if (shape.size() == 0) return broadcast_to(0, shape);
-  if (y.size() <= 2 * x.size()) return reshape(rows_of_jacobian(y, x), shape);
-  const auto [pulled, seed] = transposed_map(y, x);
-  return reshape(transpose(rows_of_jacobian(pulled, seed)), shape);
+  const Vars nodes = x.seen_by(y);
+  std::size_t elements = 0;
+  for (const Var each : nodes) elements += each.size();
+  Vars results;
+  if (y.size() <= 2 * elements) {
+    results = rows_of_jacobians(y, nodes);
+  } else {  // a sweep for each column instead, as in jvp
+    const Var u = variable(Tensor::zeros(y.shape()));
+    for (const Var pulled : vjp(y, nodes, u))
+      results.push_back(transpose(rows_of_jacobians(pulled, {u})[0]));
+  }
+  for (std::size_t k = 0; k < nodes.size(); ++k)
+    results[k] = reshape(results[k], axes_of_both(y, nodes[k]));
+  return results;
 }
+
+std::vector<Vars> hessian(Arg y, const WrtList& x) {
+  const Vars nodes = x.seen_by(y);
+  std::vector<Vars> blocks;
+  for (const Var slope : grad(y, nodes)) blocks.push_back(jacobian({slope, y.site}, nodes));
+  return blocks;
+}
+
+Vars hvp(Arg y, const WrtList& x, const Vars& v) {
+  const Vars nodes = x.seen_by(y);
+  return joint_vjp("hvp", grad(y, nodes), nodes, v, y.site);
+}
+
+Var vjp(Arg y, Wrt x, Arg v) {
+  Var node = x.seen_by(y), result;
+  pull_back(y, v, {&node, 1}, {&result, 1});
+  return result;
+}
+
+Var jvp(Arg y, Wrt x, Arg v) {
+  require_direction("jvp", v, x.seen_by(y).shape());
+  const Var u = variable(Tensor::zeros(y.shape()));
+  return vjp(vjp(y, x, u), u, v);
+}
+
+Var jacobian(Arg y, Wrt x) { return jacobian(y, WrtList{x})[0]; }
 
 }  // namespace tapegrad

@@ -17,6 +17,26 @@ Var jacobian(Arg y, Wrt x);
 inline Var hessian(Arg y, Wrt x) { return jacobian(grad(y, x), x.seen_by(y)); }
 inline Var hvp(Arg y, Wrt x, Arg v) { return vjp(grad(y, x), x.seen_by(y), v); }
 
+// Several variables: {a, b}, or a vector of Vars or of Parameters.
+class WrtList {
+ public:
+  WrtList(std::initializer_list<Wrt> list) : list_(list) {}
+  template <class VarOrParameter>
+  WrtList(const std::vector<VarOrParameter>& list) : list_(list.begin(), list.end()) {}
+  std::vector<Var> seen_by(Var y) const;
+
+ private:
+  std::vector<Wrt> list_;
+};
+
+// The same with a result, or a direction v, for each variable. hessian(y, x)[i][j] has the axes of
+// x[i] and then those of x[j].
+std::vector<Var> vjp(Arg y, const WrtList& x, Arg v);
+Var jvp(Arg y, const WrtList& x, const std::vector<Var>& v);
+std::vector<Var> jacobian(Arg y, const WrtList& x);
+std::vector<std::vector<Var>> hessian(Arg y, const WrtList& x);
+std::vector<Var> hvp(Arg y, const WrtList& x, const std::vector<Var>& v);
+
 // Of a function instead of a value: grad(f) is the function x -> f'(x).
 template <std::invocable<Var> F>
 auto value_and_grad(F f) {

@@ -1,5 +1,6 @@
 #include <tapegrad/core/tensor/random.hpp>
 #include <tapegrad/ops/dropout.hpp>
+#include <tapegrad/ops/trigonometric.hpp>
 
 namespace tapegrad {
 namespace {
@@ -52,6 +53,12 @@ Var Generator::uniform(const Shape& shape) const {
   const Var numbers = record(uniform_op, {key_, draws_.low, draws_.high}, shape);
   draws_.advance();
   return numbers;
+}
+
+// Box and Muller's transform.
+Var Generator::normal(const Shape& shape) const {
+  const Var radius = sqrt(-2 * log(1 - uniform(shape)));
+  return radius * cos(2 * std::numbers::pi * uniform(shape));
 }
 
 Var dropout(Arg x, double p, const Generator& generator) {

@@ -14,6 +14,8 @@ class Generator {
 
   // New numbers in [0, 1), each time that it runs.
   Var uniform(const Shape& shape) const;
+  // The same from the standard normal distribution.
+  Var normal(const Shape& shape) const;
   // What has to be saved to continue the stream.
   std::vector<Parameter> state() const { return {key_, draws_.low, draws_.high}; }
 

@@ -120,6 +120,23 @@ Var position_of(const Op& op, const Arg& x, int axis, bool keepdims) {
   return stop_gradient(min(where(found, Tensor(line, positions), infinity), axis, keepdims));
 }
 
+// Brent and Kung's scan: combine pairs, take their running totals, and fill in between. The work is
+// linear, and nothing is divided, so zeros are no special case.
+Var running(const char* op, const Arg& x, int axis, Var (*combine)(Var, Var)) {
+  const Caller caller(x);
+  const Shape shape = x.shape();
+  const std::uint32_t along = detail::checked_axis(op, x, axis, shape.rank());
+  const auto size = static_cast<std::int64_t>(shape[along]);
+  if (size < 2) return identity(x);
+  const Var odd = running(op, combine(slice(x, axis, 0, size - 1, 2), slice(x, axis, 1, size, 2)),
+                          axis, combine);
+  const Var even = concat({slice(x, axis, 0, 1), combine(slice(odd, axis, 0, (size - 1) / 2),
+                                                         slice(x, axis, 2, size, 2))},
+                          axis);
+  return record(embed_op, {even}, shape, SliceRange{along, 0, 2}) +
+         record(embed_op, {odd}, shape, SliceRange{along, 1, 2});
+}
+
 struct SafeScale : Flat {
   static constexpr auto name = "safe_scale";
   static auto value(auto size) {
@@ -179,18 +196,12 @@ Var argmax(Arg x, int axis, bool keepdims) { return position_of(max_op, x, axis,
 
 Var argmin(Arg x, int axis, bool keepdims) { return position_of(min_op, x, axis, keepdims); }
 
-// Each pass adds the total from twice as far back.
 Var cumsum(Arg x, int axis) {
-  const Caller caller(x);
-  const Shape shape = x.shape();
-  const auto size =
-      static_cast<std::int64_t>(shape[detail::checked_axis("cumsum", x, axis, shape.rank())]);
-  Var totals = identity(x);
-  for (std::int64_t back = 1; back < size; back *= 2) {
-    const Var later = slice(totals, axis, back) + slice(totals, axis, 0, -back);
-    totals = concat({slice(totals, axis, 0, back), later}, axis);
-  }
-  return totals;
+  return running("cumsum", x, axis, [](Var a, Var b) { return a + b; });
+}
+
+Var cumprod(Arg x, int axis) {
+  return running("cumprod", x, axis, [](Var a, Var b) { return a * b; });
 }
 
 Var var(Arg x, Axes axes, bool keepdims, double correction) {

@@ -24,8 +24,9 @@ Var min(Arg x, Axes axes = {}, bool keepdims = false);
 // The position of the first extreme along an axis.
 Var argmax(Arg x, int axis = -1, bool keepdims = false);
 Var argmin(Arg x, int axis = -1, bool keepdims = false);
-// Running totals along an axis.
+// Running sums and products along an axis.
 Var cumsum(Arg x, int axis);
+Var cumprod(Arg x, int axis);
 // The sum of squared deviations over n - correction. PyTorch's default is 1, NumPy's 0.
 Var var(Arg x, Axes axes = {}, bool keepdims = false, double correction = 1);
 Var stddev(Arg x, Axes axes = {}, bool keepdims = false, double correction = 1);
@@ -51,6 +52,15 @@ Var max(Arg a, T b) {
 }
 template <NotAnAxis T>
 Var min(Arg a, T b) {
+  return minimum(a, b);
+}
+// Without these, `using std::max; max(a, b)` would branch on the values, which a plan cannot.
+template <std::derived_from<Var> V>
+Var max(const V& a, const V& b) {
+  return maximum(a, b);
+}
+template <std::derived_from<Var> V>
+Var min(const V& a, const V& b) {
   return minimum(a, b);
 }
 // With a whole number second, they reduce along that axis. An elementwise op has no axes, so in its

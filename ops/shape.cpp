@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include <tapegrad/core/kernels/copy.hpp>
+#include <tapegrad/core/tensor/random.hpp>
 #include <tapegrad/ops/shape.hpp>
 
 namespace tapegrad {
@@ -11,15 +13,15 @@ using detail::checked_axis;
 std::uint32_t detail::checked_axis(const char* op, const Arg& x, int axis, std::size_t rank) {
   const int count = static_cast<int>(rank);
   if (axis < -count || axis >= count) {
-    tapegrad::fail_at(site_of(x), "{}: shape {} has no axis {}", op, x.shape(), axis);
+    fail_at(site_of(x), "{}: shape {} has no axis {}", op, x.shape(), axis);
   }
   return static_cast<std::uint32_t>(axis < 0 ? axis + count : axis);
 }
 
 void detail::require_exact_indices(const char* op, const Arg& x, std::size_t count) {
   if (current_tape().dtype == f64 || count <= 1 << 24) return;
-  tapegrad::fail_at(
-      site_of(x), "{}: float32 cannot tell {} positions apart, only 2^24; use float64", op, count);
+  fail_at(site_of(x), "{}: float32 cannot tell {} positions apart, only 2^24; use float64", op,
+          count);
 }
 
 Var Var::operator[](std::int64_t index) const { return select(*this, 0, index); }
@@ -68,13 +70,50 @@ Var permute(Arg x, const std::vector<int>& order) {
   return reshape(moved, shape);
 }
 
+// Slices that do not overlap are laid side by side, with zeros between them, in one tensor.
+static Var join_slices(std::span<const std::pair<Var, Var>> slices) {
+  const Shape whole = slices[0].first.input(0).shape();
+  std::map<std::array<std::size_t, 3>, Var> by_place;  // axis, start and size
+  Var total;
+  const auto add_to = [](Var& sum, Var part) { sum = sum.is_recorded() ? sum + part : part; };
+  for (const auto& [slice, g] : slices) {
+    const auto range = slice.settings().as<SliceRange>();
+    if (range.step == 1 && slices.size() > 1) {
+      add_to(by_place[{range.axis, range.start, g.shape()[range.axis]}], g);
+    } else {
+      add_to(total, slice_op.vjp(0, g, slice));
+    }
+  }
+  while (!by_place.empty()) {
+    const std::size_t axis = by_place.begin()->first[0];
+    std::vector<Var> parts;
+    std::size_t end = 0;
+    const auto fill_to = [&](std::size_t start) {
+      if (start > end) parts.push_back(broadcast_to(0, whole.with(axis, start - end)));
+    };
+    for (auto next = by_place.begin(); next != by_place.end() && next->first[0] == axis;
+         next = by_place.lower_bound({axis, end, 0})) {
+      fill_to(next->first[1]);
+      parts.push_back(next->second);
+      end = next->first[1] + next->first[2];
+      by_place.erase(next);
+    }
+    fill_to(whole[axis]);
+    add_to(total, concat(parts, static_cast<int>(axis)));
+  }
+  return total;
+}
+
 // Taking positions out, and putting them back among zeros, are each other's derivative.
 constinit const Op slice_op{"slice",
                             Kind::layout,
                             [](std::size_t, Var g, Var y) {
                               return record(embed_op, {g}, y.input(0).shape(), y.settings());
                             },
-                            {.prepare = prepare_slice, .algebra = Algebra::slice}};
+                            {.prepare = prepare_slice, .algebra = Algebra::slice},
+                            nullptr,
+                            nullptr,
+                            join_slices};
 constinit const Op embed_op{"embed",
                             Kind::layout,
                             [](std::size_t, Var g, Var y) {
@@ -145,21 +184,25 @@ Var squeeze(Arg x, int axis) {
 
 struct Joined {
   std::uint32_t axis, each;  // the parts' size along the axis, or 0 if they differ
+  std::size_t id;            // then, a hash of their sizes
 };
 
 // Each part gets its own slice of the gradient.
-constinit const Op concat_op{"concat",
-                             Kind::layout,
-                             [](std::size_t wrt, Var g, Var y) {
-                               const auto joined = y.settings().as<Joined>();
-                               std::size_t start = wrt * joined.each;
-                               for (std::size_t i = 0; i < wrt && joined.each == 0; ++i)
-                                 start += y.input(i).shape()[joined.axis];
-                               return record(
-                                   slice_op, {g}, y.input(wrt).shape(),
-                                   SliceRange{joined.axis, static_cast<std::uint32_t>(start)});
-                             },
-                             {.prepare = prepare_concat}};
+constinit const Op concat_op{
+    "concat",
+    Kind::layout,
+    [](std::size_t wrt, Var g, Var y) {
+      const auto joined = y.settings().as<Joined>();
+      // The sweep asks for the parts in order, so the count goes on from where it last stood.
+      static thread_local std::array<std::size_t, 3> latest;
+      auto& [id, part, offset] = latest;
+      if (id != joined.id || part >= wrt) latest = {joined.id, 0, 0};
+      for (; joined.each == 0 && part < wrt; ++part) offset += y.input(part).shape()[joined.axis];
+      const std::size_t start = joined.each == 0 ? offset : wrt * joined.each;
+      return record(slice_op, {g}, y.input(wrt).shape(),
+                    SliceRange{joined.axis, static_cast<std::uint32_t>(start)});
+    },
+    {.prepare = prepare_concat}};
 
 Var concat(const std::vector<Var>& parts, int axis, Site site) {
   if (parts.empty()) fail_at(site, "concat: there is nothing to join");
@@ -168,7 +211,7 @@ Var concat(const std::vector<Var>& parts, int axis, Site site) {
   for (const Var part : parts) inputs.emplace_back(part, site);
   const Shape first = parts[0].shape();
   const std::uint32_t along = checked_axis("concat", inputs[0], axis, first.rank());
-  std::size_t total = 0, each = first[along];
+  std::size_t total = 0, each = first[along], id = 0;
   for (const Arg& part : inputs) {
     const Shape shape = part.shape();
     if (shape.rank() != first.rank() || shape.with(along, first[along]) != first) {
@@ -176,10 +219,11 @@ Var concat(const std::vector<Var>& parts, int axis, Site site) {
               axis);
     }
     total += shape[along];
+    id = Random(id, shape[along]).next();
     if (shape[along] != each) each = 0;
   }
   return record(concat_op, inputs, first.with(along, total),
-                Joined{along, static_cast<std::uint32_t>(each)});
+                Joined{along, static_cast<std::uint32_t>(each), each == 0 ? id : 0});
 }
 
 Var stack(const std::vector<Var>& parts, int axis, Site site) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tapegrad/ops/piecewise.hpp>
 #include <tapegrad/ops/sigmoid.hpp>
 
 namespace tapegrad {
@@ -33,7 +34,7 @@ struct Logaddexp {
   }
   template <class V>
   static V vjp(int k, V g, V /*y*/, V a, V b) {
-    return g * sigmoid(k == 0 ? a - b : b - a);
+    return g * sigmoid(where((a == b) & (abs(a) == HUGE_VAL), 0, k == 0 ? a - b : b - a));
   }
 };
 TAPEGRAD_BINARY_OP(Logaddexp, logaddexp)

@@ -34,6 +34,8 @@ foreach(source ${test_sources})
   target_sources(${program} PRIVATE ${source})
 endforeach()
 
+target_link_libraries(ops_eigen_tests PRIVATE Eigen3::Eigen)
+
 if(NOT TAPEGRAD_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(packaging)
 endif()

@@ -4,8 +4,7 @@
 
 namespace tapegrad {
 
-// Only the nodes that depend on `wrt` need an adjoint.
-Index Adjoints::mark_needed(const Arg& y, Index last, std::span<const Var> wrt) {
+Index Adjoints::mark_variables(const Arg& y, Index last, std::span<const Var> wrt) {
   Recording& tape = current_tape();
   const auto refuse = [&](const char* fault) {
     fail_at(y.site, "grad: {}. Make each with a call of its own to tg::variable, before using it",
@@ -25,6 +24,14 @@ Index Adjoints::mark_needed(const Arg& y, Index last, std::span<const Var> wrt) 
     if (&x.op() != &parameter_op)
       refuse("two variables are copies of one Var, as in vector<Var>(2, 1.0)");
   }
+  return first;
+}
+
+// Only the nodes that depend on `wrt` need an adjoint.
+Index Adjoints::mark_needed(const Arg& y, Index last, std::span<const Var> wrt) {
+  const Index first = mark_variables(y, last, wrt), count = last - first + 1;
+  const Recording& tape = current_tape();
+  Index* const slots = tape.spare_slots.data();
   const auto needed = [=](Index input) {
     return input - first < count && slots[input - first] != unneeded;
   };
@@ -36,6 +43,12 @@ Index Adjoints::mark_needed(const Arg& y, Index last, std::span<const Var> wrt) 
     ++i;
   }
   return first;
+}
+
+Index Adjoints::join_last(Slices& slices, Index sum) {
+  const auto last = slices.extract(std::prev(slices.end()));
+  const Var joined = last.mapped()[0].first.op().join(last.mapped());
+  return (sum == zero ? joined : current_tape().at(sum) + joined).index();
 }
 
 // Sums over the axes along which the input was broadcast.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iterator>
+#include <map>
 
 #include <tapegrad/core/backward/masks.hpp>
 
@@ -38,6 +39,10 @@ class Adjoints {
     tape_.differentiating = outer_rule_;
   }
 
+  // Checks the variables, marks them in the tape's spare slots, and returns the first node that has
+  // one.
+  static Index mark_variables(const Arg& y, Index last, std::span<const Var> wrt);
+
   // A range for a `for` loop, which finds each node only when the one before has had its turn.
   struct Backwards {
     Adjoints& table;
@@ -49,6 +54,11 @@ class Adjoints {
       if (table.masks_) table.masks_->forget(node);
       do --node;
       while (node > table.first_ && table.slot(node) >= zero);
+      if (table.slices_ && !table.slices_->empty() && table.slices_->rbegin()->first >= node) {
+        node = table.slices_->rbegin()->first;
+        table.slot(node) = join_last(*table.slices_, table.slot(node));
+        if (table.masks_) table.masks_->forget(node);
+      }
       table.tape_.differentiating = node;
       return node > table.first_;
     }
@@ -58,10 +68,11 @@ class Adjoints {
   Backwards backwards() { return {*this}; }
 
   // A rule adds nodes, which may move this one, so a small node's inputs are copied first.
-  TAPEGRAD_INLINE void for_each_needed_input(Var user, auto visit) const {
+  TAPEGRAD_INLINE void for_each_needed_input(Var user, auto visit) {
     const Node& node = tape_.nodes[user.index()];
     const auto [first, second] = node.operands;
     if (first == Node::in_detail) {
+      if (node.op->join && put_aside(user, node.detail->inputs[0])) return;
       for (std::size_t k = 0; const Index input : node.detail->inputs) {
         if (is_needed(input)) visit(Input{k, input, user.index(), false});
         ++k;
@@ -107,7 +118,19 @@ class Adjoints {
   bool is_needed(Index node) const {
     return node - first_ <= last_ - first_ && slot(node) != unneeded;
   }
-  // Fills the tape's spare slots, and returns the first node that has one.
+
+  // The rule of a slice gives a tensor as large as the whole, so small slices wait to be joined.
+  using Slices = std::map<Index, std::vector<std::pair<Var, Var>>>;
+  TAPEGRAD_INLINE bool put_aside(Var slice, Index whole) {
+    const bool is_small_part =
+        tape_.nodes[whole].shape().size() > std::max<std::size_t>(256, 8 * slice.size());
+    if (!is_small_part || !is_needed(whole) || (masks_ && masks_->has(slice.index()))) return false;
+    if (!slices_) slices_ = std::make_unique<Slices>();
+    (*slices_)[whole].emplace_back(slice, of(slice));
+    return true;
+  }
+  static Index join_last(Slices& slices, Index sum);
+
   static Index mark_needed(const Arg& y, Index last, std::span<const Var> wrt);
   static Var summed_to_input(Var part, Index input, Index user);
 
@@ -115,6 +138,7 @@ class Adjoints {
   const Index outer_rule_ = tape_.differentiating, last_, first_;
   Buffer<Index> slots_;
   std::unique_ptr<Masks> masks_;
+  std::unique_ptr<Slices> slices_;
 };
 
 }  // namespace tapegrad

@@ -27,6 +27,7 @@ inline Var operator+(Arg a, Arg b) { return elementwise<Add>(a, b); }
 // a where the condition holds, else b. The gradient goes to the branch that was taken.
 struct Where {
   static constexpr auto name = "where";
+  static constexpr bool zero_is_no_gradient = true;
   static auto value(auto condition, auto a, auto b) { return where(condition != 0, a, b); }
   template <class V>
   static V vjp(int k, V g, V /*y*/, V condition, V /*a*/, V /*b*/) {

@@ -16,6 +16,7 @@ class Masks {
   // Returns what is left of `part`, which y's rule made of g for input k, and notes that input's
   // mask.
   Var follow(Var part, Var g, Var y, std::size_t k, bool is_first_part);
+  bool has(Index node) const { return masks_.contains(node); }
   void forget(Index node) { masks_.erase(node); }
 
  private:

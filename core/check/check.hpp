@@ -101,8 +101,7 @@ VarsFunction on_vector(F& f, Site site) {
       return f(x);
     } else {
       if (x.size() != count)
-        tapegrad::fail_at(site, "check_gradients: the function takes {} inputs, not {}", count,
-                          x.size());
+        fail_at(site, "check_gradients: the function takes {} inputs, not {}", count, x.size());
       // An op passed by name has no line but the check's.
       using Input = std::conditional_t<std::is_pointer_v<F>, Arg, Var>;
       return call_with_each<count>(std::ref(f),

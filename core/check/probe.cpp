@@ -124,7 +124,7 @@ void Probe::raise_order() {
     const std::uint32_t index = nodes[i].index();
     if (is_input) {
       level.gradients.push_back(adjoint);
-      level.negligible.push_back(1e-3 * largest_in(adjoint));
+      level.negligible.push_back(1e-3 * std::min(largest_in(adjoint), 1.0));
     } else if (!is_used_[index] && &nodes[i].op() != &stop_gradient_op) {
       is_used_[index] = true;
       used_.push_back({nodes[i], order() + 1, sites_[index]});
@@ -188,7 +188,7 @@ Probe::Judgement Probe::judge(std::size_t input, std::span<const std::uint32_t> 
     return value_at(moved);
   };
   Verdict verdict = detail::judge(along, claim);
-  if (verdict.kind == Verdict::rounding && verdict.doubt < 1e-3 * typical)
+  if (verdict.kind == Verdict::rounding && verdict.doubt < std::min(1e-3 * typical, claim.unit))
     verdict.kind = Verdict::agrees;
   const double gap = std::abs(verdict.slope - claim.slope);
   const double error =

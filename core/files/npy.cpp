@@ -33,8 +33,6 @@ struct Header {
       fail("the .npy array has named fields; save a plain array of numbers");
     try {
       const auto fields = nlohmann::json::parse(text);
-      if (fields.at("descr").is_array())
-        fail("the .npy array has named fields; save a plain array of numbers");
       descr = fields.at("descr"), fortran_order = fields.at("fortran_order");
       const auto& sizes = fields.at("shape").get_ref<const nlohmann::json::array_t&>();
       for (const auto& size : sizes)

@@ -63,6 +63,7 @@ class Code : public on_numbers::Number {
   friend Code max(Code a, Code b) { return where(a < b || isnan(b), b, a); }
   friend Code min(Code a, Code b) { return where(b < a || isnan(b), b, a); }
   friend Code abs(Code x) { return write("fabs{f}({})", {x}); }
+  friend Code lgamma(Code x) { return write("lgamma{f}({})", {x}); }
   friend Code sqrt(Code x) { return write("sqrt{f}({})", {x}); }
   friend Code fma(Code a, Code b, Code c) { return write("fma{f}({}, {}, {})", {a, b, c}); }
 #define TAPEGRAD_FUNCTION(name) \

@@ -96,6 +96,12 @@ struct Pack : on_numbers::Number {
     return load(left);
   }
 
+  // std::lgamma would write its sign to a global.
+  friend Pack lgamma(Pack x) {
+    return each_lane([sign = 0](T a, T) mutable { return static_cast<T>(::lgamma_r(a, &sign)); },
+                     x);
+  }
+
   // A function is vector_NAME from vector_maths.hpp if there is one, else libm's on each lane.
 #define TAPEGRAD_FUNCTION(name)                                  \
   friend HWY_INLINE Pack name(Pack x) {                          \

@@ -41,6 +41,8 @@ class Replay {
     return true;
   }
 
+  void run_eagerly(Dtype dtype, Arguments arguments, Body body);
+
   // Makes the plan ready without running it. True if it or its constants are not those of last
   // time.
   bool record(Dtype dtype, Arguments arguments, Body body);
@@ -58,7 +60,6 @@ class Replay {
 
  private:
   void run_checked(Dtype dtype, Arguments arguments, Body body);
-  void run_eagerly(Dtype dtype, Arguments arguments, Body body);
   [[gnu::cold]] Tensor eager_result(std::size_t i) const;
   // Points the latest plan at the arguments, if they have the shapes and precisions that it had.
   bool bind(Arguments arguments) {

@@ -73,7 +73,15 @@ class Arena {
     left_ -= bytes;
     return std::exchange(next_, next_ + bytes);
   }
-  void rewind() { blocks_in_use_ = left_ = 0; }
+  // Takes back everything since a mark, or else everything.
+  struct Mark {
+    std::size_t blocks_in_use, left;
+    std::byte* next;
+  };
+  Mark mark() const { return {blocks_in_use_, left_, next_}; }
+  void rewind(const Mark& to = {}) {
+    blocks_in_use_ = to.blocks_in_use, left_ = to.left, next_ = to.next;
+  }
   std::size_t capacity_bytes() const { return capacity_; }
 
  private:

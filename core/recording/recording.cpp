@@ -91,15 +91,17 @@ Handle Recording::append_leaf(const Op& op, Source source, const View& value, Dt
   return Observer::announce(push(node), Site{});
 }
 
-Tensor Recording::value_of(Index node) {
+Tensor Recording::value_of(Index node, Site site) {
   if (!shapes_only) return to_tensor(nodes[node].value(), dtype);
-  fail(
+  fail_at<NeedsValue>(
+      site,
       "a Var has no value while a compiled function is being recorded: choose between branches "
       "with where(condition, a, b), and return the values that you want to read");
 }
 
-double Recording::number_of(Index node) {
-  const auto through_tensor = [&]() __attribute__((noinline)) { return value_of(node).item(); };
+double Recording::number_of(Index node, Site site) {
+  const auto through_tensor = [&]()
+                                  __attribute__((noinline)) { return value_of(node, site).item(); };
   const bool is_at_hand = dtype == f64 && !shapes_only && nodes[node].is_small();
   return is_at_hand ? nodes[node].number : through_tensor();
 }

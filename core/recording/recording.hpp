@@ -27,6 +27,7 @@ struct Recording {
   Arena arena;
   Sources sources;            // the parameters and tensors that were read
   Buffer<Index> spare_slots;  // working memory for the next sweep
+  Buffer<double> spare_numbers;
 
   static Recording& open(Dtype dtype, bool shapes_only);
   void close();
@@ -77,8 +78,8 @@ struct Recording {
   Handle append_tensor(const Tensor& value);
   Handle append_leaf(const Op& op, Source source, const View& value, Dtype type);
 
-  Tensor value_of(Index node);
-  double number_of(Index node);
+  Tensor value_of(Index node, Site site = {});
+  double number_of(Index node, Site site = {});
 
  private:
   TAPEGRAD_INLINE Detail& new_detail(std::size_t inputs, const Shape& shape,

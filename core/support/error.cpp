@@ -6,9 +6,9 @@ std::string format_message(fmt::string_view format, fmt::format_args args) {
   return fmt::vformat(format, args);
 }
 
-void fail_at(Site site, fmt::string_view format, fmt::format_args args) {
-  if (site.line() == 0) fail("{}", fmt::vformat(format, args));
-  fail("{} (at {}:{})", fmt::vformat(format, args), site.file_name(), site.line());
+std::string with_site(std::string message, Site site) {
+  if (site.line() != 0) message += fmt::format(" (at {}:{})", site.file_name(), site.line());
+  return message;
 }
 
 }  // namespace tapegrad::detail

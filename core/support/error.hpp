@@ -20,12 +20,18 @@ class RunError : public Error {
   using Error::Error;
 };
 
+// Code asked for a value while it was being compiled.
+class NeedsValue : public Error {
+ public:
+  using Error::Error;
+};
+
 // A line of the user's code.
 using Site = std::source_location;
 
 namespace detail {
 std::string format_message(fmt::string_view format, fmt::format_args args);
-[[noreturn]] void fail_at(Site site, fmt::string_view format, fmt::format_args args);
+std::string with_site(std::string message, Site site);
 
 // fmt 9 has only the conversion, which fmt 12 deprecates.
 fmt::string_view format_text(const auto& format) {
@@ -42,10 +48,11 @@ template <class E = Error, class... Args>
   throw E(detail::format_message(detail::format_text(format), fmt::make_format_args(args...)));
 }
 
-template <class... Args>
+template <class E = Error, class... Args>
 [[noreturn, gnu::cold]] void fail_at(Site site, fmt::format_string<const Args&...> format,
                                      const Args&... args) {
-  detail::fail_at(site, detail::format_text(format), fmt::make_format_args(args...));
+  throw E(detail::with_site(
+      detail::format_message(detail::format_text(format), fmt::make_format_args(args...)), site));
 }
 
 }  // namespace tapegrad

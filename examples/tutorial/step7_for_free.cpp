@@ -38,5 +38,6 @@ int main() {
   fmt::print("softsign''(1) = {}\n", curvature);
 
   const tg::CheckReport report = tg::check_gradients(softsign);
+  if (!report.passed) fmt::print("{}\n", report);
   return report.passed && curvature == -0.25 ? 0 : 1;  // -2 / (1 + x)^3
 }

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <deque>
 
-#include <tapegrad/core/sweep.hpp>
 #include <tapegrad/optim/solvers/lbfgs.hpp>
 #include <tapegrad/optim/solvers/line_search.hpp>
 #include <tapegrad/optim/solvers/survey.hpp>
@@ -51,8 +50,8 @@ class Lbfgs {
     std::optional<Stop> stop;
     while (!stop) stop = iterate();
     result_.stop = *stop;
-    result_.loss =
-        unknowns_.get() == here_.x ? here_.loss : at(unknowns_.get()).loss;  // in float32
+    result_.loss = here_.loss;
+    unknowns_.finish(result_, first_loss_, here_.x, [&](const Vector& x) { return at(x).loss; });
     return result_;
   }
 
@@ -61,7 +60,7 @@ class Lbfgs {
     ++result_.evaluations;
     Vector values = unknowns_.evaluate(replay_, x, [&] {
       const Var value = loss_();
-      std::vector<Var> results = grad(value, unknowns_.parameters());
+      std::vector<Var> results = unknowns_.gradients(value);
       results.push_back(value);
       return results;
     });
@@ -88,11 +87,14 @@ class Lbfgs {
 
   // Stops if nothing is left to gain, or if nothing has been gained since the last survey.
   std::optional<Stop> take_stock(bool is_stuck) {
-    const Survey survey = survey_around(here_, [&](Vector x) { return at(std::move(x)); });
+    const Survey survey =
+        survey_around(here_, unknowns_, [&](Vector x) { return at(std::move(x)); });
     const bool is_short = length(here_.gradient) <= tolerance_;
     const double size = std::max(std::abs(here_.loss), std::min(1.0, first_loss_ - here_.loss));
     if (survey.gain <= size * std::max(is_short ? std::pow(options_.tolerance, 2) : 0, 1e-22))
-      return is_short ? Stop::small_gradient : Stop::rounding;
+      return survey.is_flat && std::abs(here_.loss) > 1e-16 * size ? Stop::plateau
+             : is_short                                            ? Stop::small_gradient
+                                                                   : Stop::rounding;
     const bool has_gained =
         survey.gain < surveyed_.gain / 2 || !is_level(survey.lowest.loss, surveyed_.loss);
     if (is_stuck && !has_gained) return Stop::no_descent;

@@ -137,7 +137,7 @@ LeastSquaresResult levenberg_marquardt(const std::vector<Parameter>& parameters,
   // for each unknown, whatever the parameters' shapes.
   const auto linearise = [&] {
     const Var r = flatten(residuals()), v = Tensor::zeros(r.shape());
-    std::vector<Var> parts = grad(sum(v * r), unknowns.parameters());
+    std::vector<Var> parts = unknowns.gradients(sum(v * r));
     for (Var& part : parts) part = jacobian(flatten(part), v);
     parts.push_back(unsqueeze(r, 0));
     return std::vector{transpose(concat(parts))};
@@ -150,8 +150,8 @@ LeastSquaresResult levenberg_marquardt(const std::vector<Parameter>& parameters,
     return length(v);
   };
   Triangle triangle{n};
-  constexpr double least_damping = 1e-30;
-  double damping = 1e-3;
+  constexpr double least_damping = 1e-20;
+  double damping = 1e-3, first_loss = NAN;
 
   // The step that makes up for the second derivative of r along a step, which a tenth of it shows.
   const auto correction = [&](const DampedStep& damped) {
@@ -196,24 +196,26 @@ LeastSquaresResult levenberg_marquardt(const std::vector<Parameter>& parameters,
       triangle.add(equation);
     }
     result.loss = dot(r, r);
+    if (std::isnan(first_loss)) first_loss = result.loss;
     if (!go_on) return Stop::callback;
     if (!detail::all_finite(system) || !std::isfinite(result.loss)) return Stop::not_finite;
 
     Vector lengths(n);
-    double noise = 0;  // how far r moves when x is rounded
-    bool has_faded = false;
+    // How far r moves when x, or a constant of about its own first size, is rounded.
+    double noise = epsilon * std::min(std::sqrt(first_loss), 1.0);
+    bool is_flat = false;
     for (std::size_t j = 0; j < n; ++j) {
       scales[j] = std::max(scales[j] / 2, lengths[j] = triangle.length(j));
       noise += epsilon * lengths[j] * std::abs(x[j]);
-      has_faded = has_faded || (lengths[j] == 0 && scales[j] > 0);
+      is_flat = is_flat || (lengths[j] == 0 && unknowns.is_used(j));
     }
     // Columns that are nearly parallel can gain together what none can alone. The loss itself is
     // uncertain by about |r| noise.
-    const double left = DampedStep(triangle, lengths, 1e-24).promised, size = length(r);
+    const double left = DampedStep(triangle, lengths, 1e-19).promised, size = length(r);
     const bool is_close =
         left <= std::max(1000 * size * (noise + epsilon * size), options.tolerance * result.loss);
     const auto settled = [&](Stop why) {
-      return has_faded && size > 1000 * noise ? Stop::plateau : why;
+      return is_flat && size > 1000 * noise ? Stop::plateau : why;
     };
     if (is_close && triangle.steepness() <= options.tolerance) return settled(Stop::small_gradient);
     if (result.iterations == options.max_iterations) return Stop::max_iterations;
@@ -231,8 +233,8 @@ LeastSquaresResult levenberg_marquardt(const std::vector<Parameter>& parameters,
   while (!stop) stop = iterate();
   result.stop = *stop;
   result.covariance = covariance_of(triangle, r.size(), result.loss);
-  if (unknowns.get() != x)
-    result.loss = std::pow(length(residuals_at(unknowns.get())), 2);  // in float32
+  unknowns.finish(result, first_loss, x,
+                  [&](const Vector& at) { return std::pow(length(residuals_at(at)), 2); });
   result.standard_errors = standard_errors(parameters, unknowns, result.covariance);
   return result;
 }

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <unordered_set>
 
+#include <tapegrad/core/sweep.hpp>
 #include <tapegrad/optim/solvers/solver.hpp>
 
 namespace tapegrad {
@@ -18,7 +19,9 @@ const char* to_string(Stop stop) {
     case Stop::not_finite:
       return "the loss or its gradient is not finite; start from another point";
     case Stop::plateau:
-      return "an unknown no longer has any effect; start from another point";
+      return "an unknown has no effect at this point; start from another";
+    case Stop::precision:
+      return "float32 cannot hold the minimum; use float64 parameters, or centre the data";
     case Stop::max_iterations:
       return "the iteration limit was reached";
     case Stop::callback:
@@ -94,13 +97,35 @@ Vector Unknowns::evaluate(Replay& replay, const Vector& point,
   const std::vector<Tensor> tensors = tensors_of(point);
   std::vector<Argument> arguments(tensors.size());
   for (std::size_t i = 0; i < tensors.size(); ++i) arguments[i] = {&tensors[i]};
-  replay.run(f64, arguments, [&](std::span<const Var> in, std::vector<Var>& out) {
+  const auto body = [&](std::span<const Var> in, std::vector<Var>& out) {
     for (std::size_t i = 0; i < in.size(); ++i) parameters_[i].stand_in(in[i]);
     out = function();
-  });
+  };
+  try {
+    if (!needs_values_) replay.run(f64, arguments, body);
+  } catch (const NeedsValue&) {
+    needs_values_ = true;
+  }
+  if (needs_values_) replay.run_eagerly(f64, arguments, body);
   Vector values;
   for (std::size_t i = 0; i < replay.result_count(); ++i) append(values, replay.result(i));
   return values;
+}
+
+std::vector<Var> Unknowns::gradients(Var y) const {
+  const std::vector<Var> all = grad(y, parameters_);
+  used_.clear();
+  for (const Var each : all) used_.resize(used_.size() + each.size(), !is_unconnected(each));
+  return all;
+}
+
+void Unknowns::finish(SolverResult& result, double first_loss, const Vector& point,
+                      FunctionRef<double(const Vector&)> loss_at) const {
+  if (get() == point) return;
+  const double exact = std::exchange(result.loss, loss_at(get()));
+  const double allowed =
+      1e-3 * std::abs(exact) + std::min(1e-6 * std::abs(first_loss - exact), 1.0) + 1e-10;
+  if (result.converged() && !(result.loss <= exact + allowed)) result.stop = Stop::precision;
 }
 
 bool Unknowns::call_back(const SolverCallback& callback, const SolverResult& so_far,

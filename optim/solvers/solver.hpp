@@ -14,7 +14,8 @@ enum class Stop {
   rounding,        // what is left to gain is lost in rounding errors
   no_descent,      // the gradient promises a decrease, but no step finds one
   not_finite,      // the loss or its gradient is NaN or infinite at the current point
-  plateau,         // the loss has stopped depending on an unknown, so its value means nothing
+  plateau,         // an unknown has no effect here, so this need not be a minimum
+  precision,       // a minimum was found, but is lost when it is stored in float32
   max_iterations,
   callback,
 };
@@ -56,9 +57,18 @@ class Unknowns {
   // Calls back with the point in the parameters, and takes over any change that is made to them.
   bool call_back(const SolverCallback& callback, const SolverResult& so_far, Vector& point) const;
 
+  // The gradients of y, of which it notes those that do not exist.
+  std::vector<Var> gradients(Var y) const;
+  bool is_used(std::size_t element) const { return used_[element]; }
+  // Completes a result whose point may have been rounded in being stored.
+  void finish(SolverResult& result, double first_loss, const Vector& point,
+              FunctionRef<double(const Vector&)> loss_at) const;
+
  private:
   std::vector<Tensor> tensors_of(const Vector& point) const;
   std::vector<Parameter> parameters_;
+  mutable std::vector<bool> used_;
+  mutable bool needs_values_ = false;  // the function branches or loops on them, so it runs eagerly
 };
 
 }  // namespace detail

@@ -13,11 +13,13 @@ struct Point {
 
 struct Survey {
   double gain = 0;  // the most that one unknown could still gain, where that is more than rounding
-  Vector scales;    // for each unknown, 1 / curvature
-  Point lowest;     // of the points that were tried
+  bool is_flat = false;  // along some unknown that the loss uses
+  Vector scales;         // for each unknown, 1 / curvature
+  Point lowest;          // of the points that were tried
 };
 
 // Many unknowns are tried in 32 runs of neighbours.
-Survey survey_around(const Point& here, FunctionRef<Point(Vector)> evaluate);
+Survey survey_around(const Point& here, const Unknowns& unknowns,
+                     FunctionRef<Point(Vector)> evaluate);
 
 }  // namespace tapegrad::detail

@@ -113,3 +113,12 @@ TEST_CASE("cross_entropy does not guess the axis of the classes") {
   const tg::Tape tape;
   CHECK_THAT(error_of([&] { tg::cross_entropy(square, classes); }), Has("cross_entropy_with"));
 }
+
+TEST_CASE("impossible events add nothing to logaddexp's gradient") {
+  expect(
+      [] {
+        const Var x = list({-HUGE_VAL, -HUGE_VAL, 1});
+        return Vars{grad(logaddexp(logaddexp(x[0], x[1]), x[2]), x)};
+      },
+      {list({0, 0, 1})});
+}

@@ -42,6 +42,12 @@ TEST_CASE("values and gradients are PyTorch's, for NaN and infinities too") {
         for (std::size_t i = 0; i < ours.size(); ++i) {
           if (distance(Tensor(ours[i]), Tensor(theirs[i]), cancels ? 0.01 : 0) <= mode.tolerance())
             continue;
+          // Equal infinities share the slope of logaddexp, where PyTorch has NaN.
+          if (op.name == std::string("logaddexp") && gradient &&
+              std::isinf(inputs[0][i % inputs[0].size()]) &&
+              inputs[0][i % inputs[0].size()] == inputs[1][i % inputs[0].size()] &&
+              std::isfinite(ours[i]))
+            continue;
           // At the origin, hypot has the slopes of norm, and not PyTorch's NaN.
           if (op.name == std::string("hypot") && gradient && inputs[0][i % inputs[0].size()] == 0 &&
               inputs[1][i % inputs[0].size()] == 0 && ours[i] == 0)

@@ -209,3 +209,42 @@ TEST_CASE("a plateau, a ridge and a saddle do not pass for a minimum") {
   x.set(Tensor(0.0));
   CHECK(tg::lbfgs({x}, [&] { return square(square(x) - 1); }).loss < 1e-12);
 }
+
+TEST_CASE("a polynomial in years, a dead start and float32 do not pass for a minimum") {
+  const bool by_lbfgs = GENERATE(true, false);
+  const Tensor i = tg::arange(30);
+  for (const int terms : {4, 5}) {
+    const Parameter c(Tensor::zeros({terms}));
+    const auto fit = solve(by_lbfgs, {c}, [&] {
+      return matmul(pow(reshape(1990 + Var(i), {-1, 1}), tg::arange(terms)), c) -
+             square(Var(i) - 15);
+    });
+    CAPTURE(by_lbfgs, terms, fit.loss);
+    CHECK((!fit.converged() || fit.loss < 1e-6));
+  }
+  const Parameter a(Tensor(0.0)), b(Tensor(0.0)), unused(Tensor(1.0));
+  CHECK(solve(by_lbfgs, {a, b}, [&] { return a * b - 1; }).stop == Stop::plateau);
+  CHECK(solve(by_lbfgs, {a, unused}, [&] { return a - Var(i); }).converged());
+
+  const Parameter slope(Tensor(0, tg::f32)), offset(Tensor(0, tg::f32));
+  const auto line = solve(by_lbfgs, {slope, offset},
+                          [&] { return slope * (1.7e9 + Var(i)) + offset - 20 - Var(i); });
+  CHECK(!line.converged());
+}
+
+TEST_CASE("columns that depend on each other, and large targets, are no obstacle") {
+  const bool by_lbfgs = GENERATE(true, false);
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    tg::Random random(seed);
+    const Tensor groups = random.uniform({60}, 0, 3), y = random.uniform({60}, 0, 1);
+    const Parameter w(Tensor::zeros({3})), b(Tensor(0.0)), big(Tensor::zeros({2}));
+    CAPTURE(by_lbfgs, seed);
+    CHECK(solve(by_lbfgs, {w, b}, [&] {
+            return matmul(one_hot(floor(Var(groups)), 3), w) + b - y;
+          }).converged());
+    CHECK(std::abs(b.item()) < 10);
+    CHECK(solve(by_lbfgs, {big}, [&] {
+            return Var(big)[0] * groups + Var(big)[1] - 1e6 * (1 + Var(groups)) - y;
+          }).converged());
+  }
+}

@@ -77,7 +77,7 @@ void require_safe_outputs(const Options& options, const ModelFile& file) {
     }
     others.insert(others.end(), tables.begin(), tables.end());
     for (const std::filesystem::path& other : others) {
-      if (stream < 0 && !other.empty() && same_file(path, other))
+      if (!other.empty() && same_file(stream < 0 ? path : fmt::format("/dev/fd/{}", stream), other))
         fail("{} {} would overwrite {}; choose another name", flag, path, other.string());
     }
     const std::filesystem::path ending = std::filesystem::path(path).extension();

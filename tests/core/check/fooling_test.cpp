@@ -166,3 +166,11 @@ TEST_CASE("a model is checked on a batch, with mixed signs, and names its parame
   };
   CHECK_THAT(to_string(check_of(seeds)), Has("by hand is wrong"));
 }
+
+TEST_CASE("a huge slope does not hide a wrong one beside it") {
+  const auto f = [](double size) {
+    return [size](Var x) { return size * square(x[0]) + x[1] * x[1].item(); };
+  };
+  CHECK(!check_gradients(f(1e9), {Tensor({2}, {1, 2})}).passed);
+  CHECK_THAT(to_string(check_gradients(f(1e16), {Tensor({2}, {1, 2})})), !Has(" ok"));
+}

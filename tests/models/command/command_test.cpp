@@ -130,6 +130,7 @@ TEST_CASE("bad usage and bad input exit with 2, and name the cause") {
        {"TAPEGRAD_DATA_DIR=. tapegrad cv seeds", "seeds_dataset.txt is not in"},
        {train + "--epochs 2000000000 --out no/such/m", "no/such"},
        {train + "--out ./t.csv", "would overwrite"},
+       {train + "--out - >>t.csv", "would overwrite"},
        {"ln -s t.csv link; " + train + "--report link", "would overwrite"}}));
   CHECK_THAT(desk.failure(command, 2), Has(cause));
   CHECK(tg::read_file(desk / "t.csv") == made_up_table(200));

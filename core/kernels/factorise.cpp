@@ -1,0 +1,133 @@
+// A user's Eigen may be built for other vectors than ours, so ours gets a namespace of its own.
+#define Eigen tapegrad_eigen
+#define EIGEN_DONT_PARALLELIZE
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"  // in its own AVX-512 intrinsics
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#endif
+#include <Eigen/Cholesky>
+#include <Eigen/LU>
+
+#include <tapegrad/core/kernels/factorise.hpp>
+
+namespace tapegrad {
+namespace {
+
+using Matrix = Eigen::MatrixXd;
+
+struct Problem {
+  Matrix a, b;  // the result replaces b
+  Settings settings;
+  double epsilon = 0;  // of the precision that a came in
+};
+
+template <void (*Work)(Problem&)>
+void prepare_each(Call& call, Dtype dtype) {
+  with_type(dtype, [&]<class T>(T) {
+    call.kernel = [](const Call& c) {
+      static thread_local Problem problem;
+      problem.settings = c.settings;
+      problem.epsilon = std::numeric_limits<T>::epsilon();
+      for (std::size_t i = 0; i < c.out.shape.aligned(0) * c.out.shape.aligned(1); ++i) {
+        const auto matrix = [i](const View& view) {
+          using Rows = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+          return Eigen::Map<Rows, 0, Eigen::OuterStride<>>(
+              view.as<T>() + i * view.strides()[1],
+              static_cast<Eigen::Index>(view.shape.aligned(2)),
+              static_cast<Eigen::Index>(view.shape.cols()), Eigen::OuterStride<>(view.stride));
+        };
+        problem.a = matrix(c.in[0]).template cast<double>();
+        if (c.in.size() > 1) problem.b = matrix(c.in[1]).template cast<double>();
+        Work(problem);
+        matrix(c.out) = problem.b.template cast<T>();
+      }
+    };
+  });
+}
+
+// Of a with its rows scaled by powers of two to about the same size, so that units do not matter.
+struct Lu {
+  Eigen::VectorXd scales;
+  Eigen::PartialPivLU<Matrix> factors;
+  bool is_singular = false;  // a pivot is no more than the rounding error in its column
+
+  explicit Lu(Problem& p) : scales(p.a.rows()) {
+    if (p.a.size() == 0) return;
+    for (Eigen::Index i = 0; i < p.a.rows(); ++i) {
+      const double largest = p.a.row(i).cwiseAbs().maxCoeff();
+      p.a.row(i) *= scales[i] = std::isnormal(largest) ? std::ldexp(1.0, -std::ilogb(largest)) : 1;
+    }
+    factors.compute(p.a);
+    for (Eigen::Index j = 0; j < p.a.cols(); ++j)
+      is_singular |=
+          std::abs(factors.matrixLU()(j, j)) <= 4 * p.epsilon * p.a.col(j).cwiseAbs().maxCoeff();
+  }
+
+  // The determinant's sign, and its size as a fraction and a power of two, which cannot overflow.
+  std::pair<double, int> determinant() const {
+    double fraction =
+        scales.size() > 0 ? static_cast<double>(factors.permutationP().determinant()) : 1;
+    int exponent = 0;
+    for (Eigen::Index i = 0; i < scales.size(); ++i) {
+      int more = 0;
+      fraction = std::frexp(fraction * factors.matrixLU()(i, i), &more);
+      exponent += more - std::ilogb(scales[i]);
+    }
+    return {fraction, exponent};
+  }
+};
+
+void solve(Problem& p) {
+  const Lu lu(p);
+  if (lu.is_singular)
+    fail("solve, inverse or the slope of det: the matrix is singular, to within rounding");
+  p.b = lu.factors.solve(Matrix(lu.scales.asDiagonal() * p.b));
+}
+
+void det(Problem& p) {
+  const auto [fraction, exponent] = Lu(p).determinant();
+  p.b.setConstant(1, 1, std::ldexp(fraction, exponent));
+}
+
+void logdet(Problem& p) {
+  const Lu lu(p);
+  const auto [fraction, exponent] = lu.determinant();
+  if (lu.is_singular) fail("logdet: the matrix is singular, to within rounding");
+  if (fraction < 0)
+    fail("logdet: the determinant is negative, so the matrix is not positive definite");
+  p.b.setConstant(1, 1, std::log(fraction) + exponent * std::log(2.0));
+}
+
+void solve_triangular(Problem& p) {
+  if ((p.a.diagonal().array() == 0).any())
+    fail("solve_triangular: the matrix is singular, with a 0 on its diagonal");
+  if (p.settings.as<Triangular>().is_upper) {
+    p.a.triangularView<Eigen::Upper>().solveInPlace(p.b);
+  } else {
+    p.a.triangularView<Eigen::Lower>().solveInPlace(p.b);
+  }
+}
+
+void cholesky(Problem& p) {
+  p.b = (p.a + p.a.transpose()) / 2;
+  const Eigen::VectorXd roots = p.a.diagonal().cwiseAbs().cwiseSqrt();
+  if (((p.a - p.b).cwiseAbs().array() > 0.01 * roots.lazyProduct(roots.transpose()).array()).any())
+    fail("cholesky: the matrix is not symmetric; give both of its triangles");
+  if (Eigen::LLT<Eigen::Ref<Matrix>>(p.b).info() != Eigen::Success)
+    fail(
+        "cholesky: the matrix is not positive definite; if rounding is the cause, add a little to "
+        "its diagonal");
+  p.b.triangularView<Eigen::StrictlyUpper>().setZero();
+}
+
+}  // namespace
+
+void prepare_cholesky(Call& call, Dtype dtype) { prepare_each<cholesky>(call, dtype); }
+void prepare_det(Call& call, Dtype dtype) { prepare_each<det>(call, dtype); }
+void prepare_logdet(Call& call, Dtype dtype) { prepare_each<logdet>(call, dtype); }
+void prepare_solve(Call& call, Dtype dtype) { prepare_each<solve>(call, dtype); }
+void prepare_solve_triangular(Call& call, Dtype dtype) {
+  prepare_each<solve_triangular>(call, dtype);
+}
+
+}  // namespace tapegrad
