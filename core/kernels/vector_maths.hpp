@@ -31,11 +31,12 @@ constexpr double erfc_term_double(int i) {
 }
 // clang-format on
 
-// erfc(a) e^(a^2), for a from 0 to 30.
+// erfc(a) e^(a^2) (1 - lost), for a from 0 to 30. The largest term comes last, to round only once.
 template <class P>
-HWY_INLINE P scaled_erfc(P a) {
+HWY_INLINE P scaled_erfc(P a, P lost = 0) {
   constexpr auto term = by_precision<P>(erfc_term_single, erfc_term_double);
-  return series<term, by_precision<P>(10, 23)>((a - 3) / (a + 3)) / fma(a, 2, 1);
+  const P t = (a - 3) / (a + 3), rest = t * series<term, by_precision<P>(9, 22), 1>(t);
+  return (fma(rest + term(0), -lost, rest) + term(0)) / fma(a, 2, 1);
 }
 
 }  // namespace maths
@@ -57,12 +58,14 @@ HWY_INLINE P vector_erf(P x) {
 template <class P>
 HWY_INLINE P vector_erfc(P x) {
   using namespace maths;
-  const P a = where(abs(x) > 30, 30, abs(x)), z = a * a, ratio = scaled_erfc(a);
+  const P a = where(abs(x) > 30, 30, abs(x)), z = a * a;
   // The leading half of a's digits can be squared exactly, which shows what z has lost.
   constexpr double coarse = rounder<P> * by_precision<P>(0x1p-7, 0x1p-21);
   const P high = (a + coarse) - coarse, lost = fma(a - high, a + high, high * high - z);
-  const P tail = fma(ratio, -lost, ratio) * exp(-z);
-  const P near_zero = fma(-x, series<erf_term, by_precision<P>(6, 12)>(z), 1);
+  const P divisor = fma(a, 2, 1), rounded_off = fma(a, 2, 1 - divisor) / divisor;
+  const P tail = scaled_erfc(a, lost + rounded_off) * exp(-z);
+  const P near_zero =
+      fma(-x, fma(z, series<erf_term, by_precision<P>(6, 12), 1>(z), erf_term(0)), 1);
   return where(abs(x) < 0.5, near_zero, where(x < 0, 2 - tail, tail));
 }
 
