@@ -41,10 +41,10 @@ static Var append_broadcasting(const Op& op, std::span<const Arg> inputs,
 }
 
 // widest_shape is null unless one input already has the shape of the result.
-Var record(const Op& op, std::span<const Arg> inputs, const Shape& given,
+Var record(const Op& op, std::span<const Arg> inputs, const Shape& shape,
            const Settings& settings) {
-  const Shape* shape = op.kind == Kind::elementwise ? widest_shape(inputs) : &given;
-  return shape ? append(op, inputs, *shape, settings)
+  const Shape* known = op.kind == Kind::elementwise ? widest_shape(inputs) : &shape;
+  return known ? append(op, inputs, *known, settings)
                : call_apart(append_broadcasting, op, inputs, std::cref(settings));
 }
 

@@ -12,9 +12,9 @@ struct ParameterState : std::enable_shared_from_this<ParameterState> {
 
   Tensor value() const { return to_tensor(view, dtype); }
   double item() const;
-  void store(const View& value, Dtype type);
+  void store(const View& given, Dtype type);
   // The same from a tape. An element that only its rounding to float32 would change is kept.
-  void store_result(const View& value, Dtype type);
+  void store_result(const View& given, Dtype type);
 
   std::shared_ptr<std::byte> memory;
   View view;

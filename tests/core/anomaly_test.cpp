@@ -1,5 +1,6 @@
 #include <support/modes.hpp>
 
+#include <tapegrad/core/check/anomaly.hpp>
 #include <tapegrad/ops/all.hpp>
 
 using tg::Tensor, tg::Var;

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <support/modes.hpp>
 
+#include <tapegrad/core/check/anomaly.hpp>
 #include <tapegrad/ops/all.hpp>
 #include <tapegrad/optim/adam.hpp>
 
