@@ -29,12 +29,13 @@ foreach(source ${test_sources})
       target_compile_definitions(${program} PRIVATE TAPEGRAD_CLI="$<TARGET_FILE:tapegrad_cli>"
                                                     BUILD_DIR="${PROJECT_BINARY_DIR}")
     endif()
-    add_test(NAME ${program} COMMAND ${program})
+    add_test(NAME ${program} COMMAND ${program} ~[mutation])
   endif()
   target_sources(${program} PRIVATE ${source})
 endforeach()
 
 target_link_libraries(ops_eigen_tests PRIVATE Eigen3::Eigen)
+add_test(NAME mutation COMMAND ops_tests [mutation]) # slow, so the other builds leave it out
 
 if(NOT TAPEGRAD_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(packaging)

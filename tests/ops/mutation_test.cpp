@@ -187,7 +187,7 @@ std::vector<std::pair<const Op*, const Case*>> every_rule() {
 
 }  // namespace
 
-TEST_CASE("every broken rule is caught and named, alone and buried in a network") {
+TEST_CASE("every broken rule is caught and named, alone and buried in a network", "[mutation]") {
   const auto rules = every_rule();
   CHECK(rules.size() >= 75);
   std::size_t wrong = 0, caught = 0, large = 0;
@@ -226,7 +226,7 @@ TEST_CASE("every broken rule is caught and named, alone and buried in a network"
   fmt::print("{} of {} mutants of {} rules were caught and named\n", caught, wrong, rules.size());
 }
 
-TEST_CASE("unbroken rules raise no false alarm when buried in a network") {
+TEST_CASE("unbroken rules raise no false alarm when buried in a network", "[mutation]") {
   const char* requested = std::getenv("TAPEGRAD_SEEDS");
   const auto rules = every_rule();
   for (std::uint64_t seed = 0; seed < (requested ? std::stoull(requested) : 2); ++seed) {
