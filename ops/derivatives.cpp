@@ -21,13 +21,14 @@ void pull_back(const Arg& y, const Arg& v, std::span<const Var> x, std::span<Var
 Vars joint_vjp(const char* op, const Vars& y, const WrtList& x, const Vars& v, Site site) {
   if (v.size() != y.size())
     fail_at(site, "{}: {} vectors for {} variables", op, v.size(), y.size());
+  for (std::size_t i = 0; i < v.size(); ++i) require_direction(op, {v[i], site}, y[i].shape());
+  if (y.size() == 1) return vjp(y[0], x, v[0]);
   Vars results, seeds;
   for (std::size_t i = 0; i < v.size(); ++i) {
-    require_direction(op, {v[i], site}, y[i].shape());
     results.push_back(flatten(y[i]));
     seeds.push_back(flatten(v[i]));
   }
-  return y.size() == 1 ? vjp(y[0], x, v[0]) : vjp(concat(results, 0, site), x, concat(seeds));
+  return vjp(concat(results, 0, site), x, concat(seeds));
 }
 
 Shape axes_of_both(Var y, Var x) {
@@ -108,11 +109,7 @@ Var vjp(Arg y, Wrt x, Arg v) {
   return result;
 }
 
-Var jvp(Arg y, Wrt x, Arg v) {
-  require_direction("jvp", v, x.seen_by(y).shape());
-  const Var u = variable(Tensor::zeros(y.shape()));
-  return vjp(vjp(y, x, u), u, v);
-}
+Var jvp(Arg y, Wrt x, Arg v) { return jvp(y, WrtList{x}, Vars{v}); }
 
 Var jacobian(Arg y, Wrt x) { return jacobian(y, WrtList{x})[0]; }
 
