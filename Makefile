@@ -29,6 +29,7 @@ test:
 bench:
 	$(call build,build bench,OFF,ON,tapegrad_bench)
 	@$(PYTHON) bench/compare.py $(BUILD)/bench/tapegrad_bench $(BENCH_FLAGS)
+	$(if $(BENCH_FLAGS),,@$(PYTHON) bench/programs.py $(BUILD)/bench/tapegrad_bench)
 
 clean:
 	rm -rf $(BUILD)

@@ -17,6 +17,13 @@ foreach(peer fann adolc)
   endif()
 endforeach()
 
+find_path(CODIPACK_INCLUDE_DIR codi.hpp)
+if(CODIPACK_INCLUDE_DIR)
+  target_sources(tapegrad_bench PRIVATE peers/codipack.cpp)
+  target_include_directories(tapegrad_bench SYSTEM PRIVATE ${CODIPACK_INCLUDE_DIR})
+  set_source_files_properties(peers/codipack.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+endif()
+
 find_package(ZLIB QUIET)
 if(ZLIB_FOUND)
   target_sources(tapegrad_bench PRIVATE data/fashion_mnist.cpp)

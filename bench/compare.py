@@ -35,9 +35,8 @@ ROWS = [
             ("fashion", 1),
         ]
     ],
-    ("Rosenbrock, eager", "rosenbrock/eager", "rosenbrock/adolc_eager", 0.5),
-    ("Rosenbrock, gradient", "rosenbrock/gradient", "rosenbrock/adolc_eager", 0.5),
-    ("Rosenbrock, replayed", "rosenbrock/replay", "rosenbrock/adolc_replay", 0.5),
+    ("Rosenbrock, eager", "rosenbrock_1000/eager", "rosenbrock_1000/adolc_eager", 0.5),
+    ("Rosenbrock, replayed", "rosenbrock_1000/replay", "rosenbrock_1000/adolc_replay", 0.5),
     ("ten scalars, eager", "ten_nodes/eager", "seeds/hand_loops", 125 / 300),
     ("ten scalars, replayed", "ten_nodes/replay", "seeds/hand_loops", 33 / 300),
     ("one prediction", "predict_row/f32", "predict_row/fann", 1),

@@ -40,17 +40,23 @@ struct Op {
   // For an op that is made of other ops: records those. See `composed` in tape.hpp.
   Var (*forward)(std::span<const Arg> inputs, const Settings&) = nullptr;
 
-  // Two shortcuts, which change no result. The rule on plain numbers, for tg::gradient; and the
-  // gradient from many slices of one tensor at once, given the slices and their own gradients.
+  // The rule on plain numbers, for tg::gradient.
   NumberRule on_numbers = nullptr;
-  Var (*join)(std::span<const std::pair<Var, Var>> slices) = nullptr;
+  // The gradient of a tensor from many parts of it at once, given each part and its own gradient.
+  using Parts = std::span<const std::pair<Var, Var>>;
+  Var (*join)(Parts parts, FunctionRef<bool(Var)> is_needed) = nullptr;
 };
+
+// True of the library's own structs. A compiled function takes their rules to be fixed.
+template <class F>
+inline constexpr bool has_fixed_rule = requires { F::has_fixed_rule; };
 
 // Fits the rule of a struct F to Op::vjp, by fetching its arguments from the node. They are Count
 // of the node's inputs, from number First on. Any fields that F has are the node's settings.
 template <class F, std::size_t Count, std::size_t First = 0>
 TAPEGRAD_FLATTEN Var rule_of(std::size_t k, Var g, Var y) {
   if (First > 0 && k == 0) return {};
+  if (!has_fixed_rule<F>) current_tape().has_run_users_rule = true;
   F f = std::is_empty_v<F> ? no_settings.as<F>() : y.settings().as<F>();
   const auto rule = [&](auto... inputs) -> Var {
     if constexpr (Count == 1) {

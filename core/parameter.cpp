@@ -40,6 +40,7 @@ void Parameter::assign(Arg value) const {
   Recording& tape = current_tape();
   const Index node = tape.index_of(value);
   require_assignable(tape.nodes[node].shape(), tape.outer);
+  tape.note_read(no_index);
   if (!tape.shapes_only) return state_->store_result(tape.nodes[node].value(), tape.dtype);
   Sources::Read* latest = tape.sources.latest(state_.get());
   (latest ? *latest : read()).assigned = node;  // the plan will store it

@@ -19,8 +19,12 @@ namespace tapegrad {
 //   add()          adds a part to an input's adjoint. If the input was broadcast, the part is first
 //                  summed over the copies. A branch that was not taken adds nothing: the gradient
 //                  of where(x > 0, log(x), 0) at 0 is 0, though log's own rule gives 0 / 0.
-TAPEGRAD_FLATTEN void sweep(Arg y, Arg seed, std::span<const Var> wrt, std::span<Var> gradients) {
-  Adjoints adjoints(y, seed, wrt);
+TAPEGRAD_FLATTEN void sweep(Arg y, Arg seed, std::span<const Var> wrt, std::span<Var> gradients,
+                            bool values_only) {
+  // tg::compile may remember this very sweep from its last call.
+  if (Prompter* known = current_tape().prompter) return known->sweep(y, seed, wrt, gradients);
+
+  Adjoints adjoints(y, seed, wrt, values_only);
   for (const Var node : adjoints.backwards()) {
     const auto rule = node.op().vjp;
     const Var g = adjoints.of(node);

@@ -7,8 +7,9 @@
 namespace tapegrad {
 
 // One sweep back along the tape; see sweep.cpp. Sets gradients[i] to the gradient of sum(seed * y)
-// with respect to wrt[i].
-void sweep(Arg y, Arg seed, std::span<const Var> wrt, std::span<Var> gradients);
+// with respect to wrt[i]. If only their values are wanted, it frees memory as it goes.
+void sweep(Arg y, Arg seed, std::span<const Var> wrt, std::span<Var> gradients,
+           bool values_only = false);
 // The same for a single number y, with the seed 1.
 void grad(Arg y, std::span<const Var> wrt, std::span<Var> gradients);
 

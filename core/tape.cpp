@@ -45,7 +45,7 @@ Var record(const Op& op, std::span<const Arg> inputs, const Shape& shape,
            const Settings& settings) {
   const Shape* known = op.kind == Kind::elementwise ? widest_shape(inputs) : &shape;
   return known ? append(op, inputs, *known, settings)
-               : call_apart(append_broadcasting, op, inputs, std::cref(settings));
+               : call_apart(append_broadcasting, std::cref(op), inputs, std::cref(settings));
 }
 
 Var record_composed(const Op& op, std::span<const Arg> inputs, const Settings& settings) {

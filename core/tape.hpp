@@ -34,24 +34,14 @@ inline Var record(const Op& op, std::initializer_list<Arg> inputs, const Shape& 
   return record(op, std::span(inputs), shape, settings);
 }
 
-// The same for an elementwise op without settings. If its inputs are single numbers, the tape has a
-// short way to make the very node that the function above would. This affects only speed.
-template <std::same_as<Arg>... Inputs>
-TAPEGRAD_INLINE Var record(const Op& op, Inputs... inputs) {
-  Recording& tape = current_tape();
-  if (tape.is_short(op, inputs...)) return tape.append_short(op, inputs...);
-  return call_apart(
-      [](const Op& same, auto... each) { return record(same, {each...}, Node::scalar_shape); }, op,
-      inputs...);
-}
-
 // Records op.forward, and then the op itself; see `composed` below.
 Var record_composed(const Op& op, std::span<const Arg> inputs, const Settings& settings);
 
 // The three functions below each make an Op of a struct F, once, and record it. They are called as
 // elementwise<F>(x), or as elementwise(F{...}, x) if F has fields.
 
-// F has a `value` for one position of its inputs, and a `vjp`, as in op.hpp.
+// F has a `value` for one position of its inputs, and a `vjp`, as in op.hpp. For single numbers,
+// `short_or` makes the very node that `record` would, only faster.
 template <class F, class... Inputs>
 struct Elementwise {
   static const Op op;
@@ -66,12 +56,14 @@ constinit const Op Elementwise<F, Inputs...>::op{F::name,
                                                  number_rule<F, sizeof...(Inputs)>()};
 template <class F, class... Inputs>
 Var Elementwise<F, Inputs...>::apply(F f, Inputs... inputs) {
-  if constexpr (std::is_empty_v<F>) return record(op, inputs...);
-  return record(op, {inputs...}, {}, f);
+  return short_or<F, std::is_empty_v<F>>(
+      op, [f](auto... each) { return record(op, {each...}, Node::scalar_shape, f); }, inputs...);
 }
 template <class F>
-Var elementwise(F f, Arg x, const auto&... more) {
-  return Elementwise<F, Arg, decltype(Arg(more))...>::apply(f, x, Arg(more, x.site)...);
+TAPEGRAD_INLINE Var elementwise(F f, Arg x, const auto&... more) {
+  using E = Elementwise<F, Arg, decltype(Arg(more))...>;
+  return short_or<F, is_recorded_inline<F>>(
+      E::op, [f](auto... each) { return E::apply(f, each...); }, x, Arg(more, x.site)...);
 }
 
 // F has a `forward` made of other ops, and a `vjp` that replaces theirs. The node's first input is
@@ -97,7 +89,7 @@ Var opaque(F f, Arg x, const auto&... more) {
 }
 
 template <class F>
-Var elementwise(Arg x, const auto&... more) {
+TAPEGRAD_INLINE Var elementwise(Arg x, const auto&... more) {
   return elementwise(F(), x, more...);
 }
 template <class F>

@@ -9,6 +9,7 @@ namespace tapegrad {
 
 struct Negate {
   static constexpr auto name = "negate";
+  static constexpr bool is_cheap = true;
   static auto value(auto x) { return -x; }
   static auto vjp(auto g, auto /*y*/, auto /*x*/) { return -g; }
 };
@@ -17,6 +18,8 @@ inline Var operator-(Arg x) { return elementwise<Negate>(x); }
 
 struct Subtract {
   static constexpr auto name = "subtract";
+  static constexpr bool is_cheap = true;
+  static constexpr auto algebra = Algebra::difference;
   static auto value(auto a, auto b) { return a - b; }
   static auto vjp(int k, auto g, auto /*y*/, auto /*a*/, auto /*b*/) { return k == 0 ? g : -g; }
 };
@@ -25,6 +28,7 @@ inline Var operator-(Arg a, Arg b) { return elementwise<Subtract>(a, b); }
 
 struct Multiply {
   static constexpr auto name = "multiply";
+  static constexpr bool is_cheap = true;
   static constexpr auto algebra = Algebra::product;
   static auto value(auto a, auto b) { return a * b; }
   static auto vjp(int k, auto g, auto /*y*/, auto a, auto b) { return g * (k == 0 ? b : a); }
@@ -35,6 +39,7 @@ inline Var operator*(Arg a, Arg b) { return elementwise<Multiply>(a, b); }
 // y = a / b changes by 1 / b with a, and by -y / b with b.
 struct Divide {
   static constexpr auto name = "divide";
+  static constexpr bool is_cheap = true;
   static auto value(auto a, auto b) { return a / b; }
   static auto vjp(int k, auto g, auto y, auto /*a*/, auto b) {
     return k == 0 ? g / b : -(g / b) * y;
@@ -45,6 +50,7 @@ inline Var operator/(Arg a, Arg b) { return elementwise<Divide>(a, b); }
 
 struct Square {
   static constexpr auto name = "square";
+  static constexpr bool is_cheap = true;
   static auto value(auto x) { return x * x; }
   static auto vjp(auto g, auto /*y*/, auto x) { return g * (2 * x); }
 };
@@ -53,6 +59,7 @@ TAPEGRAD_UNARY_OP(Square, square)
 // a * b + c in one pass.
 struct Fma {
   static constexpr auto name = "fma";
+  static constexpr bool is_cheap = true;
   static constexpr auto algebra = Algebra::product_sum;
   static auto value(auto a, auto b, auto c) { return fma(a, b, c); }
   static auto vjp(int k, auto g, auto /*y*/, auto a, auto b, auto /*c*/) {

@@ -7,6 +7,7 @@ namespace tapegrad {
 
 struct Less : Flat {
   static constexpr auto name = "less";
+  static constexpr bool is_cheap = true;
   static auto value(auto a, auto b) { return where(a < b, 1, 0); }
 };
 TAPEGRAD_BUILT_IN(Less, Arg, Arg);
@@ -15,6 +16,7 @@ inline Mask operator>(Arg a, Arg b) { return b < a; }
 
 struct LessEqual : Flat {
   static constexpr auto name = "less_equal";
+  static constexpr bool is_cheap = true;
   static auto value(auto a, auto b) { return where(a <= b, 1, 0); }
 };
 TAPEGRAD_BUILT_IN(LessEqual, Arg, Arg);
@@ -23,6 +25,7 @@ inline Mask operator>=(Arg a, Arg b) { return b <= a; }
 
 struct Equal : Flat {
   static constexpr auto name = "equal";
+  static constexpr bool is_cheap = true;
   static auto value(auto a, auto b) { return where(a == b, 1, 0); }
 };
 TAPEGRAD_BUILT_IN(Equal, Arg, Arg);
@@ -30,6 +33,7 @@ inline Mask operator==(Arg a, Arg b) { return Mask(elementwise<Equal>(a, b), a.s
 
 struct NotEqual : Flat {
   static constexpr auto name = "not_equal";
+  static constexpr bool is_cheap = true;
   static auto value(auto a, auto b) { return where(a != b, 1, 0); }
 };
 TAPEGRAD_BUILT_IN(NotEqual, Arg, Arg);
@@ -65,6 +69,7 @@ auto share_of_choice(auto g, auto loses, auto ties) {
 
 struct Maximum {
   static constexpr auto name = "maximum";
+  static constexpr bool is_cheap = true;
   static auto value(auto a, auto b) { return max(a, b); }
   static auto vjp(int k, auto g, auto /*y*/, auto a, auto b) {
     return share_of_choice(g, k == 0 ? a < b : b < a, a == b);
@@ -74,6 +79,7 @@ TAPEGRAD_BINARY_OP(Maximum, maximum)
 
 struct Minimum {
   static constexpr auto name = "minimum";
+  static constexpr bool is_cheap = true;
   static auto value(auto a, auto b) { return min(a, b); }
   static auto vjp(int k, auto g, auto /*y*/, auto a, auto b) {
     return share_of_choice(g, k == 0 ? b < a : a < b, a == b);

@@ -1,4 +1,9 @@
+#include <algorithm>
+
+#include <tapegrad/core/loop/loop.hpp>
+#include <tapegrad/ops/compare.hpp>
 #include <tapegrad/ops/derivatives.hpp>
+#include <tapegrad/ops/patterns.hpp>
 #include <tapegrad/ops/shape.hpp>
 
 namespace tapegrad {
@@ -37,22 +42,46 @@ Shape axes_of_both(Var y, Var x) {
   return shape;
 }
 
-// The Jacobians as matrices, one sweep to a row.
-Vars rows_of_jacobians(Var y, const Vars& x) {
-  std::vector<Vars> rows(x.size());
-  Vars gradients(x.size());
-  for (std::uint32_t i = 0; i < y.size(); ++i) {
-    const Var unit = record(embed_op, {reshape(1, {1})}, {y.size()}, SliceRange{.start = i});
-    sweep(y, reshape(unit, y.shape()), x, gradients);
-    for (std::size_t k = 0; k < x.size(); ++k)
-      rows[k].push_back(reshape(gradients[k], {1, x[k].size()}));
-  }
-  for (std::size_t k = 0; k < x.size(); ++k)
-    gradients[k] = y.size() > 0 ? concat(rows[k]) : broadcast_to(0, {0, x[k].size()});
-  return gradients;
+// Row i of each Jacobian, given the vector that is 1 at i. With `isolates`, the other elements of y
+// count as branches not taken, so that their slopes may be NaN.
+Vars row_of_jacobians(Var y, const Vars& x, Var unit, bool isolates) {
+  Vars row(x.size());
+  unit = reshape(unit, y.shape());
+  sweep(isolates ? where(Mask(unit), y, 0) : y, unit, x, row);
+  for (Var& each : row) each = flatten(each);
+  return row;
+}
+
+bool is_finite(Var x) {
+  return std::ranges::all_of(x.value().to_vector(), [](double v) { return std::isfinite(v); });
 }
 
 }  // namespace
+
+// Many rows are one loop, whose steps reuse their memory and share what does not depend on the row.
+Vars detail::rows_of_jacobians(Var y, const Vars& x, bool isolates) {
+  constexpr std::size_t most_unrolled = 32;
+  const auto count = static_cast<std::uint32_t>(y.size());
+  if (count > most_unrolled && !Observer::any()) {
+    require_exact_indices("jacobian", y, count);
+    const Var positions = arange(count);
+    const loop::InBody in_body;
+    loop::ByKind<Var> inputs{.items = {positions[0]}};
+    const Vars row = row_of_jacobians(y, x, positions == inputs.items[0], isolates);
+    const loop::Body& body = intern(extract(inputs, {.items = row}));
+    return loop::Loop{&body, count}.run({{}, {positions}, inputs.rest});
+  }
+  std::vector<Vars> rows(x.size());
+  for (std::uint32_t i = 0; i < count; ++i) {
+    const Var unit = record(embed_op, {reshape(1, {1})}, {count}, SliceRange{.start = i});
+    for (std::size_t k = 0; const Var each : row_of_jacobians(y, x, unit, isolates))
+      rows[k++].push_back(each);
+  }
+  Vars matrices;
+  for (std::size_t k = 0; k < x.size(); ++k)
+    matrices.push_back(count > 0 ? stack(rows[k]) : broadcast_to(0, {0, x[k].size()}));
+  return matrices;
+}
 
 Vars WrtList::seen_by(Var y) const {
   Vars nodes(list_.size());
@@ -76,15 +105,19 @@ Var jvp(Arg y, const WrtList& x, const Vars& v) {
 Vars jacobian(Arg y, const WrtList& x) {
   const Caller caller(y);
   const Vars nodes = x.seen_by(y);
+  if (y.shape().rank() == 0) return grad(y, nodes);
   std::size_t elements = 0;
   for (const Var each : nodes) elements += each.size();
   Vars results;
   if (y.size() <= 2 * elements) {
-    results = rows_of_jacobians(y, nodes);
+    const bool can_read = current_tape().can_read();
+    results = detail::rows_of_jacobians(y, nodes, !can_read);
+    if (can_read && !std::ranges::all_of(results, is_finite))
+      results = detail::rows_of_jacobians(y, nodes, true);
   } else {  // a sweep for each column instead, as in jvp
     const Var u = variable(Tensor::zeros(y.shape()));
     for (const Var pulled : vjp(y, nodes, u))
-      results.push_back(transpose(rows_of_jacobians(pulled, {u})[0]));
+      results.push_back(transpose(detail::rows_of_jacobians(pulled, {u}, false)[0]));
   }
   for (std::size_t k = 0; k < nodes.size(); ++k)
     results[k] = reshape(results[k], axes_of_both(y, nodes[k]));

@@ -37,6 +37,11 @@ std::vector<Var> jacobian(Arg y, const WrtList& x);
 std::vector<std::vector<Var>> hessian(Arg y, const WrtList& x);
 std::vector<Var> hvp(Arg y, const WrtList& x, const std::vector<Var>& v);
 
+namespace detail {
+// The Jacobians as matrices, one sweep to a row. `isolates` keeps a NaN in one row out of the rest.
+std::vector<Var> rows_of_jacobians(Var y, const std::vector<Var>& x, bool isolates);
+}  // namespace detail
+
 // Of a function instead of a value: grad(f) is the function x -> f'(x).
 template <std::invocable<Var> F>
 auto value_and_grad(F f) {

@@ -9,6 +9,7 @@ namespace {
 // twelve terms, the rest is Euler and Maclaurin's series.
 struct Polygamma {
   static constexpr auto name = "polygamma";
+  static constexpr bool has_fixed_rule = true;
   int n;
   template <class V>
   V value(V x) const {

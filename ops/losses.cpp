@@ -33,6 +33,7 @@ constexpr Op half_sse_op{"half_sse", Kind::reduction, SquaredError::vjp,
 // softplus(z) - z t, arranged so that the large terms cancel exactly.
 struct LogisticLoss {
   static constexpr auto name = "logistic_loss";
+  static constexpr bool has_fixed_rule = true;
   static auto value(auto z, auto t) { return (max(z, 0) - z * t) + log1p(exp(-abs(z))); }
   static auto vjp(int k, auto g, auto /*y*/, auto z, auto t) {
     return k == 0 ? g * (sigmoid(z) - t) : -g * z;
@@ -42,6 +43,7 @@ struct LogisticLoss {
 // log(sum(exp(z))) - z[class], whose slope is softmax(z) - onehot(class).
 struct CrossEntropy {
   static constexpr auto name = "cross_entropy";
+  static constexpr bool has_fixed_rule = true;
   std::uint32_t axis;
   Var forward(Var z, Var classes) const {
     const Var shifted = z - stop_gradient(max(z, axis, true));

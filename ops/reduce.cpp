@@ -139,6 +139,7 @@ Var running(const char* op, const Arg& x, int axis, Var (*combine)(Var, Var)) {
 
 struct SafeScale : Flat {
   static constexpr auto name = "safe_scale";
+  static constexpr bool has_fixed_rule = true;
   static auto value(auto size) {
     const auto is_usual = (size > 1e-4 && size < 1e4) || size <= 0 || !(size < infinity);
     return where(is_usual, 1, where(size < 1e-30, 1e-16, 1) / size);
@@ -147,6 +148,7 @@ struct SafeScale : Flat {
 
 struct Softmax {
   static constexpr auto name = "softmax";
+  static constexpr bool has_fixed_rule = true;
   std::uint32_t axis;
   Var forward(Var x) const {
     const Shape kept = x.shape().with(axis, 1);
@@ -161,6 +163,7 @@ struct Softmax {
 // The slope of |x| is x / |x|, and is taken to be 0 at 0.
 struct Norm {
   static constexpr auto name = "norm";
+  static constexpr bool has_fixed_rule = true;
   Axes axes;
   Var forward(Var x) const {
     const Var scale = x.size() > 0 ? safe_scale(max(abs(x), axes, true)) : 1.0;

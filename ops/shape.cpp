@@ -70,12 +70,13 @@ Var permute(Arg x, const std::vector<int>& order) {
   return reshape(moved, shape);
 }
 
+static void add_to(Var& sum, Var part) { sum = sum.is_recorded() ? sum + part : part; }
+
 // Slices that do not overlap are laid side by side, with zeros between them, in one tensor.
-static Var join_slices(std::span<const std::pair<Var, Var>> slices) {
+static Var join_slices(Op::Parts slices, FunctionRef<bool(Var)> /*is_needed*/) {
   const Shape whole = slices[0].first.input(0).shape();
   std::map<std::array<std::size_t, 3>, Var> by_place;  // axis, start and size
   Var total;
-  const auto add_to = [](Var& sum, Var part) { sum = sum.is_recorded() ? sum + part : part; };
   for (const auto& [slice, g] : slices) {
     const auto range = slice.settings().as<SliceRange>();
     if (range.step == 1 && slices.size() > 1) {
@@ -150,19 +151,8 @@ Var select(Arg x, int axis, std::int64_t index) {
 std::vector<Var> unbind(Arg x, int axis) {
   const Shape shape = x.shape();
   const auto size = static_cast<std::int64_t>(shape[checked_axis("unbind", x, axis, shape.rank())]);
-  // Each part's gradient is as long as what it was cut from, so a long axis is cut in stages.
-  constexpr std::int64_t most_pieces = 32;
-  std::int64_t piece = 1;
-  while (piece * most_pieces < size) piece *= most_pieces;
   std::vector<Var> parts;
-  for (std::int64_t i = 0; i < size; i += piece) {
-    if (piece == 1) {
-      parts.push_back(select(x, axis, i));
-    } else {
-      for (const Var part : unbind({slice(x, axis, i, i + piece), x.site}, axis))
-        parts.push_back(part);
-    }
-  }
+  for (std::int64_t i = 0; i < size; ++i) parts.push_back(select(x, axis, i));
   return parts;
 }
 
@@ -237,10 +227,39 @@ template <const Op& Reverse>
 static Var reverse_at_indices(std::size_t wrt, Var g, Var y) {
   return wrt == 0 ? record(Reverse, {g, y.input(1)}, y.input(0).shape(), y.settings()) : Var{};
 }
-constinit const Op gather_op{
-    "gather", Kind::index, reverse_at_indices<scatter_op>, {.prepare = prepare_gather}};
-constinit const Op scatter_op{
-    "scatter", Kind::index, reverse_at_indices<gather_op>, {.prepare = prepare_scatter}};
+
+// Gathers along one axis are one gather at all their indices.
+static Var join_gathers(Op::Parts gathers, FunctionRef<bool(Var)> /*is_needed*/) {
+  struct Group {
+    std::vector<Var> gradients, indices;
+  };
+  std::map<std::pair<std::uint32_t, std::vector<std::size_t>>, Group> groups;
+  for (const auto& [y, g] : gathers) {
+    const std::uint32_t axis = y.settings().as<Along>().axis;
+    Group& group = groups[{axis, y.shape().without(axis).to_vector()}];
+    group.gradients.push_back(g);
+    group.indices.push_back(y.input(1));
+  }
+  Var total;
+  for (const auto& [key, group] : groups) {
+    const auto joined = [axis = static_cast<int>(key.first)](const std::vector<Var>& all) {
+      return all.size() == 1 ? all[0] : concat(all, axis);
+    };
+    add_to(total, record(scatter_op, {joined(group.gradients), joined(group.indices)},
+                         gathers[0].first.input(0).shape(), Along{key.first}));
+  }
+  return total;
+}
+
+constinit const Op gather_op{.name = "gather",
+                             .kind = Kind::index,
+                             .vjp = reverse_at_indices<scatter_op>,
+                             .kernels = {.prepare = prepare_gather, .algebra = Algebra::gather},
+                             .join = join_gathers};
+constinit const Op scatter_op{"scatter",
+                              Kind::index,
+                              reverse_at_indices<gather_op>,
+                              {.prepare = prepare_scatter, .algebra = Algebra::scatter}};
 
 Var gather(Arg x, int axis, Arg index) {
   const Shape from = x.shape(), shape = index.shape();

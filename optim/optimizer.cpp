@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include <tapegrad/core/sweep.hpp>
+#include <tapegrad/ops/gradient.hpp>
 #include <tapegrad/ops/power.hpp>
 #include <tapegrad/ops/reduce.hpp>
 #include <tapegrad/optim/optimizer.hpp>
@@ -41,7 +41,7 @@ void Optimizer::minimize(Arg loss) {
     weights_.push_back(parameters_[i].read_before(loss));
   }
   gradients_.resize(moving_.size());
-  grad(loss, weights_, gradients_);
+  detail::first_derivatives(loss, weights_, gradients_);
   const Caller caller(loss);
   apply_gradients();
 }

@@ -1,54 +1,92 @@
 #include <algorithm>
+#include <ranges>
 
 #include <tapegrad/core/backward/adjoints.hpp>
 
 namespace tapegrad {
 
-Index Adjoints::mark_variables(const Arg& y, Index last, std::span<const Var> wrt) {
-  Recording& tape = current_tape();
-  const auto refuse = [&](const char* fault) {
-    fail_at(y.site, "grad: {}. Make each with a call of its own to tg::variable, before using it",
-            fault);
-  };
-  Index first = last;
-  for (const Var x : wrt) {
-    if (!x.is_recorded()) refuse("one of the variables is still an empty Var{}");
-    first = std::min(first, tape.index_of(Arg(x, y.site)));
-  }
-  const Index count = last - first + 1;
-  tape.spare_slots.resize(count);
-  Index* const slots = tape.spare_slots.data();
-  std::fill_n(slots, count, unneeded);
-  for (const Var x : wrt) {
-    if (x.index() > last || std::exchange(slots[x.index() - first], zero) != zero) continue;
-    if (&x.op() != &parameter_op)
-      refuse("two variables are copies of one Var, as in vector<Var>(2, 1.0)");
-  }
-  return first;
-}
-
 // Only the nodes that depend on `wrt` need an adjoint.
-Index Adjoints::mark_needed(const Arg& y, Index last, std::span<const Var> wrt) {
-  const Index first = mark_variables(y, last, wrt), count = last - first + 1;
-  const Recording& tape = current_tape();
-  Index* const slots = tape.spare_slots.data();
+void Adjoints::mark_needed() {
+  const Index first = reach_.first, count = reach_.last - first + 1;
+  slots_.resize(count);
+  Index* const slots = slots_.data();
+  reach_.for_each([=](std::size_t node) { slots[node - first] = unneeded; });
+  for (const Var x : wrt_) {
+    if (x.index() <= reach_.last) slot(x.index()) = zero;
+  }
   const auto needed = [=](Index input) {
     return input - first < count && slots[input - first] != unneeded;
   };
-  for (Index i = 0; const Node& node : std::span(&tape.nodes[first], count)) {
+  reach_.for_each([=, nodes = tape_.nodes.data()](std::size_t i) {
+    const Node& node = nodes[i];
     if (node.is_small() ? needed(node.operands[0]) || needed(node.operands[1])
                         : std::ranges::any_of(node.inputs(), needed)) {
-      slots[i] = zero;
+      slots[i - first] = zero;
     }
-    ++i;
-  }
-  return first;
+  });
 }
 
-Index Adjoints::join_last(Slices& slices, Index sum) {
-  const auto last = slices.extract(std::prev(slices.end()));
-  const Var joined = last.mapped()[0].first.op().join(last.mapped());
-  return (sum == zero ? joined : current_tape().at(sum) + joined).index();
+bool Adjoints::put_aside(Var part, Index whole) {
+  const bool is_small =
+      tape_.nodes[whole].shape().size() > std::max<std::size_t>(64, 8 * part.size());
+  const bool is_result = part.op().kernels.algebra == Algebra::part;
+  if (!(is_small || is_result) || !is_needed(whole)) return false;
+  if (!parts_) parts_ = std::make_unique<decltype(parts_)::element_type>();
+  latest_whole_ = std::max(latest_whole_, whole);
+  std::vector<Waiting>& all = (*parts_)[whole];
+  auto same = std::ranges::find(all, &part.op(),
+                                [](const Waiting& each) { return &each.gradients[0].first.op(); });
+  if (same == all.end()) same = all.emplace(same);
+  same->gradients.emplace_back(part, of(part));
+  if (const Var mask = masks_ && !is_result ? masks_->of(part.index()) : Var{}; mask.is_recorded())
+    same->masks.emplace_back(part, broadcast_to(mask, part.shape()));
+  return true;
+}
+
+void Adjoints::join(Index whole) {
+  const auto waiting = parts_->extract(whole);
+  latest_whole_ = parts_->empty() ? 0 : parts_->rbegin()->first;
+  if (!waiting) return;
+  const auto needed = [&](Var x) { return is_needed(x.index()); };
+  for (const auto& [gradients, masks] : waiting.mapped()) {
+    const auto join_all = gradients[0].first.op().join;
+    const Var joined = join_all(gradients, needed);
+    Index& sum = slot(whole);
+    if (masks_) {
+      masks_->add(tape_.at(whole),
+                  masks.size() == gradients.size() ? join_all(masks, needed) : Var{}, sum == zero);
+    }
+    sum = (sum == zero ? joined : tape_.at(sum) + joined).index();
+  }
+}
+
+void Adjoints::reclaim(Index done) {
+  if (!tape_.can_rewind(start_)) return void(reclaim_at_ = 0);
+  const auto replace_each = [&](auto replaced) {
+    const auto in_slot = [&](Index node) {
+      if (is_needed(node) && slot(node) != zero) slot(node) = replaced(of(tape_.at(node))).index();
+    };
+    reach_.for_each([&](std::size_t node) {
+      if (node < done) in_slot(static_cast<Index>(node));
+    });
+    for (const Var x : wrt_) {
+      if (x.index() >= done) in_slot(x.index());
+    }
+    if (masks_) masks_->replace_each(replaced);
+    if (!parts_) return;
+    for (Waiting& each : *parts_ | std::views::values | std::views::join) {
+      for (auto& [part, g] : each.gradients) g = replaced(g);
+      for (auto& [part, mask] : each.masks) mask = replaced(mask);
+    }
+  };
+  std::vector<Tensor> values;
+  replace_each([&](Var x) { return values.push_back(x.value()), x; });
+  tape_.rewind(start_);
+  const std::size_t before = tape_.used_bytes();
+  auto next = values.begin();
+  replace_each([&](Var) { return Var(std::exchange(*next++, {})); });
+  const std::size_t kept = tape_.used_bytes() - before;
+  reclaim_at_ = before + 4 * kept + least_reclaimed + slots_.size() * sizeof(double);
 }
 
 // Sums over the axes along which the input was broadcast.

@@ -5,6 +5,7 @@
 #include <map>
 
 #include <tapegrad/core/backward/masks.hpp>
+#include <tapegrad/core/backward/reach.hpp>
 
 namespace tapegrad {
 
@@ -27,11 +28,13 @@ inline Var seed_of_one(const Arg& y) {
 
 class Adjoints {
  public:
-  // Nothing here lets its own address out, so the fields can stay in registers.
-  TAPEGRAD_INLINE Adjoints(const Arg& y, const Arg& seed, std::span<const Var> wrt)
-      : last_(tape_.index_of(y)), first_(mark_needed(y, last_, wrt)) {
+  TAPEGRAD_INLINE Adjoints(const Arg& y, const Arg& seed, std::span<const Var> wrt,
+                           bool values_only)
+      : reach_(y, wrt), wrt_(wrt) {
     slots_.swap(tape_.spare_slots);  // a rule may start a sweep of its own
-    slot(last_) = tape_.index_of(seed);
+    mark_needed();
+    slot(reach_.last) = tape_.index_of(seed);
+    if (values_only) start_ = tape_.mark(), reclaim_at_ = tape_.used_bytes() + least_reclaimed;
   }
   Adjoints(const Adjoints&) = delete;
   TAPEGRAD_INLINE ~Adjoints() {
@@ -39,28 +42,24 @@ class Adjoints {
     tape_.differentiating = outer_rule_;
   }
 
-  // Checks the variables, marks them in the tape's spare slots, and returns the first node that has
-  // one.
-  static Index mark_variables(const Arg& y, Index last, std::span<const Var> wrt);
-
   // A range for a `for` loop, which finds each node only when the one before has had its turn.
   struct Backwards {
     Adjoints& table;
-    Index node = table.last_ + 1;
+    Index node = table.reach_.last + 1;
+    const Index* few = table.reach_.few.data();
 
     Backwards begin() const { return *this; }
     std::default_sentinel_t end() const { return {}; }
     TAPEGRAD_INLINE bool operator!=(std::default_sentinel_t) {
       if (table.masks_) table.masks_->forget(node);
-      do --node;
-      while (node > table.first_ && table.slot(node) >= zero);
-      if (table.slices_ && !table.slices_->empty() && table.slices_->rbegin()->first >= node) {
-        node = table.slices_->rbegin()->first;
-        table.slot(node) = join_last(*table.slices_, table.slot(node));
-        if (table.masks_) table.masks_->forget(node);
-      }
+      if (table.reclaim_at_ > 0 && table.tape_.used_bytes() > table.reclaim_at_)
+        table.reclaim(node);
+      const Index stop = std::max(table.reach_.first, table.latest_whole_);
+      do node = few ? *few++ : node - 1;
+      while (node > stop && table.slot(node) >= zero);
       table.tape_.differentiating = node;
-      return node > table.first_;
+      if (table.parts_ && node == table.latest_whole_) table.join(node);
+      return node > table.reach_.first;
     }
     Var operator*() const { return table.tape_.at(node); }
     void operator++() {}
@@ -84,8 +83,10 @@ class Adjoints {
   }
 
   TAPEGRAD_INLINE Var of(Var node) const { return tape_.at(slot(node.index())); }
-  TAPEGRAD_INLINE Var or_zeros(Var x) const {
-    return is_needed(x.index()) && slot(x.index()) != zero ? of(x) : unconnected(x.shape());
+  TAPEGRAD_INLINE Var or_zeros(Var x) {
+    if (is_needed(x.index()) && slot(x.index()) != zero) return of(x);
+    if (!zeros_.is_recorded() || zeros_.shape() != x.shape()) zeros_ = unconnected(x.shape());
+    return zeros_;
   }
 
   TAPEGRAD_INLINE void add(const Input& input, Var part) {
@@ -97,8 +98,7 @@ class Adjoints {
     if (is_short && sum == zero) {
       sum = part.index();
     } else if (is_short && nodes[sum].is_small() && !nodes.is_full()) {
-      const double total = Add::value(nodes[sum].number, nodes[part.index()].number);
-      sum = tape_.push({&Elementwise<Add, Arg, Arg>::op, {sum, part.index()}, {total}}).index();
+      sum = tape_.append_short<Add>(Elementwise<Add, Arg, Arg>::op, tape_.at(sum), part).index();
     } else {
       if (!masks_ && Masks::start_at(*nodes[input.user].op)) masks_ = std::make_unique<Masks>();
       if (masks_)
@@ -112,33 +112,37 @@ class Adjoints {
   }
 
  private:
-  // Each node from first_ to last_ has a slot: the position of its adjoint, or one of these.
+  // Each node within reach has a slot: the position of its adjoint, or one of these.
   static constexpr Index unneeded = no_index, zero = unneeded - 1;
-  Index& slot(Index node) const { return slots_[node - first_]; }
+  Index& slot(Index node) const { return slots_[node - reach_.first]; }
   bool is_needed(Index node) const {
-    return node - first_ <= last_ - first_ && slot(node) != unneeded;
+    return node - reach_.first <= reach_.last - reach_.first && slot(node) != unneeded;
   }
-
-  // The rule of a slice gives a tensor as large as the whole, so small slices wait to be joined.
-  using Slices = std::map<Index, std::vector<std::pair<Var, Var>>>;
-  TAPEGRAD_INLINE bool put_aside(Var slice, Index whole) {
-    const bool is_small_part =
-        tape_.nodes[whole].shape().size() > std::max<std::size_t>(256, 8 * slice.size());
-    if (!is_small_part || !is_needed(whole) || (masks_ && masks_->has(slice.index()))) return false;
-    if (!slices_) slices_ = std::make_unique<Slices>();
-    (*slices_)[whole].emplace_back(slice, of(slice));
-    return true;
-  }
-  static Index join_last(Slices& slices, Index sum);
-
-  static Index mark_needed(const Arg& y, Index last, std::span<const Var> wrt);
+  void mark_needed();
   static Var summed_to_input(Var part, Index input, Index user);
 
+  // The rule of a slice gives a tensor as large as the whole, so small parts wait to be joined.
+  struct Waiting {
+    std::vector<std::pair<Var, Var>> gradients, masks;
+  };
+  bool put_aside(Var part, Index whole);
+  void join(Index whole);
+
+  // Takes back the sweep's nodes, and makes leaves of the adjoints that are still wanted.
+  static constexpr std::size_t least_reclaimed = 16 << 20;
+  void reclaim(Index done);
+
   Recording& tape_ = current_tape();
-  const Index outer_rule_ = tape_.differentiating, last_, first_;
+  const Index outer_rule_ = tape_.differentiating;
+  const Reach reach_;
+  const std::span<const Var> wrt_;
   Buffer<Index> slots_;
   std::unique_ptr<Masks> masks_;
-  std::unique_ptr<Slices> slices_;
+  std::unique_ptr<std::map<Index, std::vector<Waiting>>> parts_;  // by whole, and then by op
+  Index latest_whole_ = 0;
+  Var zeros_;
+  Recording::Mark start_;
+  std::size_t reclaim_at_ = 0;  // bytes of tape
 };
 
 }  // namespace tapegrad

@@ -35,7 +35,7 @@ constinit const Op reshape_op{
     "reshape",
     Kind::layout,
     [](std::size_t, Var g, Var y) { return reshape(g, y.input(0).shape()); },
-    {.prepare = prepare_reshape, .is_view = same_layout}};
+    {.prepare = prepare_reshape, .is_view = same_layout, .algebra = Algebra::reshape}};
 
 constinit const Op stop_gradient_op{"stop_gradient", Kind::layout, no_gradient, pass_through};
 

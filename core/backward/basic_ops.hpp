@@ -5,10 +5,14 @@
 
 // Has a built-in op instantiated once, inside the library, with the library's CPU flags.
 #ifdef TAPEGRAD_COMPILE_OPS
-#define TAPEGRAD_BUILT_IN(...) template struct Elementwise<__VA_ARGS__>
+#define TAPEGRAD_EXTERN
 #else
-#define TAPEGRAD_BUILT_IN(...) extern template struct Elementwise<__VA_ARGS__>
+#define TAPEGRAD_EXTERN extern
 #endif
+#define TAPEGRAD_BUILT_IN(F, ...)                 \
+  template <>                                     \
+  inline constexpr bool has_fixed_rule<F> = true; \
+  TAPEGRAD_EXTERN template struct Elementwise<F, __VA_ARGS__>
 
 namespace tapegrad {
 
@@ -17,6 +21,7 @@ extern const Op broadcast_op, sum_op, reshape_op, stop_gradient_op;
 // a + b. Each input gets the whole gradient.
 struct Add {
   static constexpr auto name = "add";
+  static constexpr bool is_cheap = true;
   static constexpr auto algebra = Algebra::sum;
   static auto value(auto a, auto b) { return a + b; }
   static auto vjp(int /*k*/, auto g, auto... /*y, a, b*/) { return g; }
@@ -27,6 +32,7 @@ inline Var operator+(Arg a, Arg b) { return elementwise<Add>(a, b); }
 // a where the condition holds, else b. The gradient goes to the branch that was taken.
 struct Where {
   static constexpr auto name = "where";
+  static constexpr bool is_cheap = true;
   static constexpr bool zero_is_no_gradient = true;
   static auto value(auto condition, auto a, auto b) { return where(condition != 0, a, b); }
   template <class V>

@@ -7,7 +7,7 @@ namespace tapegrad {
 namespace {
 
 // One number that can be read now needs no nodes, which keeps long scalar programs small.
-bool is_known(Var mask) { return !current_tape().shapes_only && mask.shape().rank() == 0; }
+bool is_known(Var mask) { return current_tape().can_read() && mask.shape().rank() == 0; }
 
 bool moves_elements(const Op& op) {
   return op.kernels.prepare &&
@@ -54,7 +54,7 @@ Var carried(Var mask, Var y, std::size_t k) {
 // A product's rule sums over rows or columns of the other factor, so masked ones are cleared first.
 Var without_masked_terms(Var part, Var g, Var y, std::size_t k, Var mask) {
   const auto is_finite = [](double x) { return std::isfinite(x); };
-  if (!current_tape().shapes_only &&
+  if (current_tape().can_read() &&
       std::ranges::all_of(y.input(1 - k).value().to_vector(), is_finite))
     return part;
   Arg factors[] = {y.input(0), y.input(1)};
@@ -66,8 +66,7 @@ Var without_masked_terms(Var part, Var g, Var y, std::size_t k, Var mask) {
 
 Var Masks::follow(Var part, Var g, Var y, std::size_t k, bool is_first_part) {
   const Op& op = y.op();
-  const auto found = masks_.find(y.index());
-  Var mask = found == masks_.end() ? Var{} : found->second;
+  Var mask = of(y.index());
   if (start_at(op)) {
     mask = op.vjp(k, mask.is_recorded() ? mask : Var(1.0), y);
   } else if (mask.is_recorded()) {
@@ -79,13 +78,14 @@ Var Masks::follow(Var part, Var g, Var y, std::size_t k, bool is_first_part) {
       part = !is_number ? where(Mask(mask), part, 0) : Mask(mask) ? part : 0.0;
     }
   }
+  add(y.input(k), mask, is_first_part);
+  return part;
+}
 
-  // An input's mask joins those of all its parts, and it has none if one of them has none.
-  const Var x = y.input(k);
-  if (!mask.is_recorded() || (!is_first_part && !masks_.contains(x.index()))) {
-    forget(x.index());
-    return part;
-  }
+// A node's mask joins those of all its parts, and it has none if one of them has none.
+void Masks::add(Var x, Var mask, bool is_first_part) {
+  if (!mask.is_recorded() || (!is_first_part && !masks_.contains(x.index())))
+    return forget(x.index());
   mask = fitted_to(mask, x.shape());
   Var& joined = masks_[x.index()];
   if (is_first_part) {
@@ -95,7 +95,6 @@ Var Masks::follow(Var part, Var g, Var y, std::size_t k, bool is_first_part) {
   } else {
     joined = joined + mask;
   }
-  return part;
 }
 
 }  // namespace tapegrad

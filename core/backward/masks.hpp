@@ -16,7 +16,12 @@ class Masks {
   // Returns what is left of `part`, which y's rule made of g for input k, and notes that input's
   // mask.
   Var follow(Var part, Var g, Var y, std::size_t k, bool is_first_part);
-  bool has(Index node) const { return masks_.contains(node); }
+  // Notes the mask of one more part of x's adjoint; Var{} if that part has none.
+  void add(Var x, Var mask, bool is_first_part);
+  Var of(Index node) const { return masks_.contains(node) ? masks_.at(node) : Var{}; }
+  void replace_each(FunctionRef<Var(Var)> replaced) {
+    for (auto& [node, mask] : masks_) mask = replaced(mask);
+  }
   void forget(Index node) { masks_.erase(node); }
 
  private:

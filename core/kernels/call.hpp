@@ -35,8 +35,19 @@ enum class Kind : std::uint8_t {
   opaque,
 };
 
-// What a plan may assume that an op is: a + b (or a sum along axes), a * b, a * b + c, a slice.
-enum class Algebra : std::uint8_t { none, sum, product, product_sum, slice };
+// What a plan may assume that an op is.
+enum class Algebra : std::uint8_t {
+  none,
+  sum,  // a + b, or a sum along axes
+  difference,
+  product,
+  product_sum,  // a * b + c
+  reshape,
+  slice,
+  gather,
+  scatter,
+  part,  // one of several results, which lies inside its input at the offset of its Part
+};
 
 struct Kernels {
   void (*prepare)(Call&, Dtype) = nullptr;
@@ -44,11 +55,13 @@ struct Kernels {
   bool (*is_view)(const Shape& from, const Shape& to, Dtype) = nullptr;
   Algebra algebra = Algebra::none;
 
-  // Elementwise ops without settings only. `scalars` computes many single numbers: each takes a
-  // pointer to the result and one to each input from `operands`. `number` computes one.
-  using Scalars = void (*)(std::byte* const* operands, std::size_t count);
+  // Elementwise ops without settings only. `scalars` computes many single numbers in one array,
+  // and takes from `places` the position of each result and then those of its inputs. `number`
+  // computes one.
+  using Scalars = void (*)(void* numbers, const std::uint32_t* places, std::size_t count);
   Scalars scalars_f32 = nullptr, scalars_f64 = nullptr;
   double (*number)(double a, double b) = nullptr;
+  bool is_cheap = false;  // an instruction or two: not worth a call, or gathering into vectors
 
   // Writes the formula in C. That of a reduction gets its total so far, from `neutral`, as well.
   Code (*code)(std::span<const Code> inputs, const Settings&) = nullptr;
@@ -56,6 +69,16 @@ struct Kernels {
 
   Scalars scalars(Dtype dtype) const { return dtype == f32 ? scalars_f32 : scalars_f64; }
 };
+
+// One result of a `scalars` kernel. input(k) is the address of each input.
+template <class T>
+void run_scalar(Kernels::Scalars kernel, std::byte* result, std::size_t inputs, auto input) {
+  static constexpr std::uint32_t places[] = {0, 1, 2, 3, 4, 5, 6, 7, max_elementwise_inputs};
+  T numbers[std::size(places)];
+  for (std::size_t k = 0; k < inputs; ++k) std::memcpy(numbers + k + 1, input(k), sizeof(T));
+  kernel(numbers, places, 1);
+  std::memcpy(result, numbers, sizeof(T));
+}
 
 inline constexpr Kernels pass_through{
     .is_view = [](const Shape&, const Shape&, Dtype) { return true; }};

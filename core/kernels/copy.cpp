@@ -111,32 +111,40 @@ void gather(const Call& call) {
                     cols = part.shape.cols();
   Strides strides = whole.strides();
   const std::size_t step = std::exchange(strides[slot], 0);
-  if constexpr (Scatter) clear<T>(whole);
+  const bool adds = call.in.size() > 2;
+  const T factor = adds ? *call.in[3].as<T>() : 1;
+  if (Scatter && !adds) clear<T>(whole);
+  if (adds && whole.data != call.in[2].data)
+    copy_values(whole, dtype_of<T>, call.in[2], dtype_of<T>);
   T *const parts = part.as<T>(), *const wholes = whole.as<T>();
   const T* const positions = index.as<T>();
-  static thread_local std::vector<T> errors;
-  const bool compensates = Scatter && part.shape.aligned(slot) > longest_plain_sum;
-  if (compensates) errors.assign(whole.shape.rows() * whole.stride, 0);
-  const auto row = [&](std::size_t p, std::size_t w, std::size_t i) {
-    for (std::size_t j = 0; j < cols; ++j) {
-      const T position = positions[i + j];
-      const auto whole_part =
-          static_cast<std::uint32_t>(position >= 0 && position < T(0x1p31) ? position : T(0x1p31));
-      if (whole_part >= size || static_cast<T>(whole_part) != position) {
-        fail("gather: index or class {} is not a whole number from 0 to {}", double{position},
-             static_cast<double>(size) - 1);
+  const auto for_each_pair = [&](auto action) {
+    const auto row = [&](std::size_t p, std::size_t w, std::size_t i) {
+      for (std::size_t j = 0; j < cols; ++j) {
+        const T position = positions[i + j];
+        const auto whole_part = static_cast<std::uint32_t>(
+            position >= 0 && position < T(0x1p31) ? position : T(0x1p31));
+        if (whole_part >= size || static_cast<T>(whole_part) != position) {
+          fail("gather: index or class {} is not a whole number from 0 to {}", double{position},
+               static_cast<double>(size) - 1);
+        }
+        action(parts[p + j], w + j * strides[3] + whole_part * step);
       }
-      const std::size_t chosen = w + j * strides[3] + whole_part * step;
-      if constexpr (!Scatter) {
-        parts[p + j] = wholes[chosen];
-      } else if (compensates) {
-        add_compensated(wholes[chosen], errors[chosen], parts[p + j]);
-      } else {
-        wholes[chosen] += parts[p + j];
-      }
-    }
+    };
+    for_each_row(part.shape, part.strides(), strides, index.strides(), row);
   };
-  for_each_row(part.shape, part.strides(), strides, index.strides(), row);
+  if constexpr (!Scatter) {
+    for_each_pair([&](T& x, std::size_t chosen) { x = wholes[chosen]; });
+  } else if (part.shape.aligned(slot) <= longest_plain_sum) {
+    for_each_pair([&](T x, std::size_t chosen) { wholes[chosen] += factor * x; });
+  } else {
+    static thread_local std::vector<T> errors;
+    errors.resize(std::max(errors.size(), whole.shape.rows() * whole.stride));
+    for_each_pair([own = errors.data()](T, std::size_t chosen) { own[chosen] = 0; });
+    for_each_pair([&, own = errors.data()](T x, std::size_t chosen) {
+      add_compensated(wholes[chosen], own[chosen], factor * x);
+    });
+  }
 }
 
 // Transposes a square of vectors: each round deals the even and the odd elements apart.

@@ -14,7 +14,8 @@ void prepare_slice(Call& call, Dtype dtype);
 void prepare_embed(Call& call, Dtype dtype);
 void prepare_concat(Call& call, Dtype dtype);
 
-// The same at the positions that the second input holds, which are checked.
+// The same at the positions that the second input holds, which are checked. A plan may give a
+// scatter two more inputs: what to add to, in place of zeros, and a factor.
 void prepare_gather(Call& call, Dtype dtype);
 void prepare_scatter(Call& call, Dtype dtype);
 

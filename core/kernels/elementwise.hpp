@@ -13,6 +13,9 @@ inline bool kernels_can_broadcast(const Shape& from, const Shape& to) {
   return from.rows() == 1 || from.rows() == to.rows();
 }
 
+template <class F>
+concept Cheap = std::is_empty_v<F> && requires { F::is_cheap; };
+
 inline namespace HWY_NAMESPACE {
 
 template <class F, class T, class... Rest>
@@ -88,11 +91,11 @@ struct ElementwiseKernels<F, std::index_sequence<I...>> {
   }
 
   template <class T>
-  static void scalars(std::byte* const* operands, std::size_t count) {
+  static void scalars(void* memory, const std::uint32_t* places, std::size_t count) {
+    T* const numbers = static_cast<T*>(memory);
     do {
-      *reinterpret_cast<T*>(operands[0]) =
-          scalar_value(F(), *reinterpret_cast<T*>(operands[I + 1])...);
-      operands += inputs + 1;
+      numbers[places[0]] = scalar_value(F(), numbers[places[I + 1]]...);
+      places += inputs + 1;
     } while (--count > 0);
   }
 
@@ -117,6 +120,7 @@ constexpr Kernels elementwise_kernels() {
     if constexpr (Inputs <= 2) kernels.number = K::number;
   }
   if constexpr (requires { F::algebra; }) kernels.algebra = F::algebra;
+  kernels.is_cheap = Cheap<F>;
   return kernels;
 }
 

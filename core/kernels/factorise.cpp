@@ -7,6 +7,7 @@
 #endif
 #include <Eigen/Cholesky>
 #include <Eigen/LU>
+#include <Eigen/QR>
 
 #include <tapegrad/core/kernels/factorise.hpp>
 
@@ -45,6 +46,10 @@ void prepare_each(Call& call, Dtype dtype) {
   });
 }
 
+double unit_scale(double size) {
+  return std::isnormal(size) ? std::ldexp(1.0, -std::ilogb(size)) : 1;
+}
+
 // Of a with its rows scaled by powers of two to about the same size, so that units do not matter.
 struct Lu {
   Eigen::VectorXd scales;
@@ -54,8 +59,7 @@ struct Lu {
   explicit Lu(Problem& p) : scales(p.a.rows()) {
     if (p.a.size() == 0) return;
     for (Eigen::Index i = 0; i < p.a.rows(); ++i) {
-      const double largest = p.a.row(i).cwiseAbs().maxCoeff();
-      p.a.row(i) *= scales[i] = std::isnormal(largest) ? std::ldexp(1.0, -std::ilogb(largest)) : 1;
+      p.a.row(i) *= scales[i] = unit_scale(p.a.row(i).cwiseAbs().maxCoeff());
     }
     factors.compute(p.a);
     for (Eigen::Index j = 0; j < p.a.cols(); ++j)
@@ -128,6 +132,30 @@ void prepare_logdet(Call& call, Dtype dtype) { prepare_each<logdet>(call, dtype)
 void prepare_solve(Call& call, Dtype dtype) { prepare_each<solve>(call, dtype); }
 void prepare_solve_triangular(Call& call, Dtype dtype) {
   prepare_each<solve_triangular>(call, dtype);
+}
+
+// Columns are scaled by powers of two meanwhile, so that their squares stay in range.
+std::vector<double> triangle_of(std::span<const double> matrix, std::size_t cols) {
+  const auto n = static_cast<Eigen::Index>(cols), m = std::ssize(matrix) / n;
+  Matrix a = Matrix::Zero(std::max(m, n), n);
+  a.topRows(m) = Eigen::Map<const Matrix>(matrix.data(), n, m).transpose();
+  Eigen::VectorXd scales(n);
+  for (Eigen::Index j = 0; j < n; ++j)
+    a.col(j) *= scales[j] = unit_scale(a.col(j).cwiseAbs().maxCoeff());
+  const Eigen::HouseholderQR<Eigen::Ref<Matrix>> in_place(a);
+  std::vector<double> square(cols * cols);
+  for (Eigen::Index i = 0; i < n; ++i) {
+    for (Eigen::Index j = i; j < n; ++j) square[i * n + j] = a(i, j) / scales[j];
+  }
+  return square;
+}
+
+void solve_in_triangle(std::span<const double> square, std::span<double> b, bool transposed) {
+  const auto n = std::ssize(b), side = static_cast<Eigen::Index>(std::sqrt(square.size()));
+  const auto lower = Eigen::Map<const Matrix>(square.data(), side, side).topLeftCorner(n, n);
+  Eigen::Map<Eigen::VectorXd> x(b.data(), n);
+  transposed ? lower.triangularView<Eigen::Lower>().solveInPlace(x)
+             : lower.transpose().triangularView<Eigen::Upper>().solveInPlace(x);
 }
 
 }  // namespace tapegrad

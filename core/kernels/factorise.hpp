@@ -16,4 +16,9 @@ struct Triangular {
 };
 void prepare_solve_triangular(Call& call, Dtype dtype);
 
+// The R of a QR factorisation, as a square. Both matrices lie row by row.
+std::vector<double> triangle_of(std::span<const double> matrix, std::size_t cols);
+// Replaces b by R^-1 b, or by R^-T b. R is the top left corner of such a square.
+void solve_in_triangle(std::span<const double> square, std::span<double> b, bool transposed);
+
 }  // namespace tapegrad

@@ -43,6 +43,9 @@ struct Along {
 struct SliceRange {
   std::uint32_t axis = 0, start = 0, step = 1;
 };
+struct Part {
+  std::uint32_t offset = 0, number = 0;
+};
 struct Factors {
   bool first_is_transposed = false;
 };

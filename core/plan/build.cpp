@@ -1,7 +1,6 @@
 // Turns a scheduled and placed graph into programs.
 #include <tapegrad/core/plan/graph.hpp>
 #include <tapegrad/core/plan/plan.hpp>
-#include <tapegrad/core/plan/signature.hpp>
 
 namespace tapegrad {
 
@@ -19,6 +18,8 @@ class Plan::Builder {
       const Value& value = graph[id];
       if (value.op == &literal_op) plan.set_number(address(value), value.settings.as<double>());
       if (value.op == &number_op) plan.numbers_.push_back({value.node, address(value), 0});
+      if (value.op == &scalars_op)
+        plan.arrays_.emplace_back(value.settings.as<const Scalars*>(), address(value));
     }
     reserve_views(plan.constants_, {&graph.blocks[0], 1});
     reserve_views(plan.program_, graph.blocks);
@@ -42,8 +43,7 @@ class Plan::Builder {
   void reserve_views(Program& program, std::span<const Block> blocks) const {
     std::size_t count = 0;
     for (const Block& block : blocks) {
-      for (const Id id : block.steps)
-        count += graph_[id].is_scalar_step() ? 0 : graph_[id].inputs.size() + 1;
+      for (const Id id : block.steps) count += graph_[id].inputs.size() + 1;
     }
     program.views.reserve(count);
   }
@@ -63,32 +63,9 @@ class Plan::Builder {
                     dtype_of(value));
   }
 
-  template <class Runnable>
-  static Call call_of(Runnable& runnable) {
-    return {.kernel = [](const Call& call) { call.out.as<Runnable>()->run(); },
-            .out = {reinterpret_cast<std::byte*>(&runnable)}};
-  }
-
   void add_steps(Program& program, const Block& block) {
-    ScalarRun* run = nullptr;
     for (const Id id : block.steps) {
-      const Value& value = graph_[id];
-      if (!value.is_scalar_step()) {
-        run = nullptr;
-        if (value.shape.size() > 0) add_call(program, id, 0);
-        continue;
-      }
-      if (!run) {
-        run = &plan_.scalar_runs_.emplace_back();
-        program.calls.push_back(call_of(*run));
-      }
-      const Kernels::Scalars kernel = value.op->kernels.scalars(graph_.dtype);
-      if (run->batches.empty() || run->batches.back().kernel != kernel) {
-        run->batches.push_back({kernel, run->operands.size(), 0});
-      }
-      ++run->batches.back().count;
-      run->operands.push_back(address(value));
-      for (const Operand& input : value.inputs) run->operands.push_back(view(input).data);
+      if (graph_[id].shape.size() > 0) add_call(program, id, 0);
     }
   }
 
@@ -125,6 +102,14 @@ class Plan::Builder {
       prepare_load(call, tape_.sources.tensors[value.source()].dtype(), graph_.dtype);
     } else if (value.op == &copy_op) {
       prepare_convert(call, dtype_of(graph_[value.inputs[0].value]), dtype_of(value));
+    } else if (value.is_scalar_step()) {
+      call.settings = value.op->kernels.scalars(graph_.dtype);
+      with_type(graph_.dtype, [&]<class T>(T) {
+        call.kernel = [](const Call& c) {
+          run_scalar<T>(c.settings.as<Kernels::Scalars>(), c.out.data, c.in.size(),
+                        [&](std::size_t k) { return c.in[k].data; });
+        };
+      });
     } else {
       value.op->kernels.prepare(call, graph_.dtype);
     }
@@ -153,7 +138,8 @@ class Plan::Builder {
       if ((chunk.first_tile + 1) * block.tile <= block.extent) fill(chunk.full, block.tile);
       if (chunk.end_tile * block.tile > block.extent) fill(chunk.ragged, block.extent % block.tile);
     }
-    plan_.program_.calls.push_back(call_of(loop));
+    plan_.program_.calls.push_back(
+        {.kernel = [](const Call& call) { call.settings.as<Loop*>()->run(); }, .settings = &loop});
   }
 
   Plan& plan_;
@@ -168,16 +154,14 @@ class Plan::Builder {
 Plan::Plan(const Recording& tape, std::span<const Var> results)
     : result_dtype_(tape.dtype),
       feeds_(tape.sources.tensors.size()),
-      tensors_(tape.sources.tensors) {
-  spell_out(tape, results, [&](auto... words) {
-    (signature_.push_back(words), ...);
-    return true;
-  });
-  for (const Sources::Read& read : tape.sources.reads) parameters_.push_back(read.parameter);
-  Graph graph;
+      tensors_(tape.sources.tensors),
+      held_(tape.sources.held) {
+  for (const Sources::Read& read : tape.sources.reads) held_.push_back(read.parameter);
+  Graph graph{.batches_scalars = true};
   compile_graph(graph, tape, results);
   dtype_ = graph.dtype;
   const Builder builder(*this, graph, tape);
+  scalars_.swap(graph.scalars);
 }
 
 }  // namespace tapegrad

@@ -1,12 +1,15 @@
 // The compiler's view of a recording, and the passes over it, in the order in which they run.
 #pragma once
 
+#include <deque>
+
 #include <boost/container/small_vector.hpp>
 #include <boost/graph/compressed_sparse_row_graph.hpp>
 #include <boost/range/iterator_range.hpp>
 
 #include <tapegrad/core/backward/basic_ops.hpp>
 #include <tapegrad/core/parameter.hpp>
+#include <tapegrad/core/plan/scalars.hpp>
 
 namespace tapegrad::plan {
 
@@ -51,7 +54,11 @@ struct Value {
   std::size_t offset = 0;
 
   bool is_scalar_step() const { return op->kernels.scalars_f64 && shape.size() == 1; }
-  bool can_fail() const { return op->kind == Kind::index || op->kind == Kind::opaque; }
+  bool can_fail() const {
+    // A scatter that adds to something has had its indices checked by a gather.
+    return (op->kind == Kind::index && inputs.size() == 2) ||
+           (op->kind == Kind::opaque && op != &scalars_op);
+  }
   bool is_transposed() const {
     return op->kind == Kind::matmul && settings.as<Factors>().first_is_transposed;
   }
@@ -80,7 +87,9 @@ struct Graph {
 
   Dtype dtype = f64;
   bool is_dense = false;  // for exported code, whose rows have no padding
+  bool batches_scalars = false;
   std::vector<Value> values{};
+  std::deque<Scalars> scalars{};
   Dag dag{}, reversed{};
   std::vector<Operand> results{};
   std::vector<Update> updates{};
@@ -107,7 +116,7 @@ extern const Op copy_op;
 void import_tape(Graph& graph, const Recording& tape, std::span<const Var> results);
 // Keeps only what the results and updates need.
 void remove_dead_code(Graph& graph);
-// Makes a bias, or a step of gradient descent, part of the matrix product before it.
+// Makes a bias, or a step of gradient descent, part of the matrix product or scatter before it.
 void fuse_products(Graph& graph);
 // Lets new values overwrite their parameters, after every reader of the old ones.
 void order_updates(Graph& graph);

@@ -1,4 +1,6 @@
+#include <map>
 #include <memory_resource>
+#include <unordered_map>
 #include <unordered_set>
 
 #include <tapegrad/core/plan/graph.hpp>
@@ -7,15 +9,31 @@ namespace tapegrad::plan {
 namespace {
 
 class Importer {
+  using State = Ledger::State;
+
  public:
-  Importer(Graph& graph, const Recording& tape)
-      : graph_(graph), tape_(tape), known_(tape.nodes.size(), Hash{graph}, Equal{graph}, &memory_) {
-    for (std::uint32_t i = 0; i < tape.nodes.size(); ++i) operands_.push_back(translate(i));
+  Importer(Graph& graph, const Recording& tape, std::span<const Var> results)
+      : graph_(graph), tape_(tape), known_(64, Hash{graph}, Equal{graph}, &memory_) {
+    ledger_.nodes = {tape.nodes.data(), tape.nodes.size()};
+    ledger_.entries.resize(tape.nodes.size());
+    std::fill_n(ledger_.entries.data(), tape.nodes.size(), Ledger::Entry{});
+    for (const Var result : results) ++ledger_[result.index()].uses;
+    for (const Sources::Read& read : tape.sources.reads) {
+      if (read.assigned != no_index) ++ledger_[read.assigned].uses;
+    }
+    for (auto i = static_cast<Index>(tape.nodes.size()); i-- > 0;) {
+      if (ledger_[i].uses == 0) continue;
+      for (const Index input : tape.nodes[i].inputs()) ++ledger_[input].uses;
+    }
+    for (Index i = 0; i < tape.nodes.size(); ++i) {
+      if (ledger_[i].uses > 0) take(i);
+    }
+    end_stretch();
   }
 
   // A parameter's memory may be overwritten before results are read, so they get a copy.
-  Operand lasting(std::uint32_t node) {
-    const Operand operand = operands_[node];
+  Operand lasting(Index node) {
+    const Operand operand = operand_of(node);
     return graph_[operand.value].home ? copy_of(operand, node) : operand;
   }
 
@@ -46,10 +64,67 @@ class Importer {
     return graph_.add({.op = &copy_op, .shape = operand.shape, .inputs = {operand}, .node = node});
   }
 
-  Operand translate(std::uint32_t index) {
+  // Scalar steps wait until something else needs one of them. Numbers wait until they are used.
+  void take(Index index) {
+    const Node& node = tape_.nodes[index];
+    if (node.operands[0] == no_index) return;
+    const Kernels& kernels = node.op->kernels;
+    const auto waits = [&](Index input) { return ledger_[input].state == State::waiting; };
+    const bool is_single = graph_.batches_scalars && node.shape().size() == 1;
+    if (is_single && (kernels.scalars_f64 || (kernels.is_view && waits(node.inputs()[0])))) {
+      ledger_[index].state = State::waiting;
+      waiting_.push_back(index);
+      return;
+    }
+    if (std::ranges::any_of(node.inputs(), waits)) end_stretch();
+    keep(index, translate(index));
+  }
+
+  void end_stretch() {
+    constexpr std::size_t shortest = 16;
+    const std::span members(waiting_.data(), waiting_.size());
+    waiting_.resize(0);
+    if (members.size() < shortest) {
+      for (const Index index : members) keep(index, translate(index));
+      return;
+    }
+    Scalars& scalars = graph_.scalars.emplace_back(ledger_, members, graph_.dtype);
+    Value value{.op = &scalars_op, .shape = {scalars.size()}, .settings = &scalars};
+    std::unordered_map<Id, Index> inputs;
+    for (Scalars::Import& each : scalars.imports) {
+      const Operand from = operand_of(each.node);
+      const auto [input, is_new] = inputs.try_emplace(from.value, inputs.size());
+      if (is_new) value.inputs.push_back({from.value, graph_[from.value].shape});
+      each.input = input->second, each.offset = from.offset;
+    }
+    stretches_.emplace(members.back(), graph_.add(value).value);
+    require_room(scalars.bytes());
+  }
+
+  void keep(Index node, const Operand& operand) {
+    ledger_[node].state = State::operand;
+    ledger_[node].place = static_cast<Index>(operands_.push_back(operand));
+  }
+
+  Operand operand_of(Index given) {
+    const Index node = ledger_.original(given);
+    if (ledger_[node].state == State::untouched) keep(node, translate(node));
+    const Index place = ledger_[node].place;
+    Operand operand = ledger_[node].state == State::operand
+                          ? operands_[place]
+                          : Operand{stretches_.lower_bound(node)->second, {}, place};
+    operand.shape = tape_.nodes[given].shape();
+    return operand;
+  }
+
+  void require_room(std::size_t more) {
+    detail::require_within_memory_limit((bytes_ += more) + ledger_.entries.capacity_bytes());
+  }
+
+  Operand translate(Index index) {
     const Node& node = tape_.nodes[index];
     Value value{.op = node.op, .shape = node.shape(), .settings = node.settings(), .node = index};
-    for (const std::uint32_t input : node.inputs()) value.inputs.push_back(operands_[input]);
+    for (const Index input : node.inputs()) value.inputs.push_back(operand_of(input));
 
     if (node.op == &parameter_op) {
       value.home = tape_.sources.reads[value.source()].parameter.get();
@@ -60,6 +135,7 @@ class Importer {
     if (node.op == &literal_op) value.settings = node.number;
     if (const std::optional<Operand> same = without_work(value)) return *same;
 
+    require_room(2 * sizeof(Value) + sizeof(Call));
     const auto [known, is_new] = known_.insert(graph_.add(value).value);
     if (!is_new) graph_.values.pop_back();
     return {*known, value.shape};
@@ -79,7 +155,9 @@ class Importer {
     if (value.inputs.empty()) return {};
     const Operand first = value.inputs[0];
     if (op.kernels.is_view && op.kernels.is_view(first.shape, value.shape, graph_.dtype)) {
-      return Operand{first.value, value.shape, first.offset};
+      const bool is_part = op.kernels.algebra == Algebra::part;
+      return Operand{first.value, value.shape,
+                     first.offset + (is_part ? value.settings.as<Part>().offset : 0)};
     }
     if (op.kernels.algebra == Algebra::slice && value.shape.size() == 1) {
       const auto range = value.settings.as<SliceRange>();
@@ -126,7 +204,11 @@ class Importer {
 
   Graph& graph_;
   const Recording& tape_;
-  std::vector<Operand> operands_;  // for each node of the tape
+  Ledger ledger_;
+  Buffer<Operand> operands_;
+  Buffer<Index> waiting_;
+  std::map<Index, Id> stretches_;  // by their last nodes
+  std::size_t bytes_ = 0;
   std::pmr::monotonic_buffer_resource memory_;
   std::pmr::unordered_set<Id, Hash, Equal> known_;
 };
@@ -139,8 +221,7 @@ void import_tape(Graph& graph, const Recording& tape, std::span<const Var> resul
     return read.assigned != no_index && read.parameter->dtype == f64;
   };
   graph.dtype = std::ranges::any_of(tape.sources.reads, needs_f64) ? f64 : tape.dtype;
-  graph.values.reserve(tape.nodes.size() + results.size() + 3 * tape.sources.reads.size());
-  Importer importer(graph, tape);
+  Importer importer(graph, tape, results);
   for (const Var result : results) graph.results.push_back(importer.lasting(result.index()));
   for (const Sources::Read& read : tape.sources.reads) {
     if (read.assigned == no_index) continue;

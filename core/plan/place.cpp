@@ -78,7 +78,8 @@ class Placer {
     for (Id id = 0; id < graph.size(); ++id) {
       Value& value = graph[id];
       if (value.home) value.space = Space::parameter;
-      if (!value.home && is_packed(value)) value.offset = main_.take_new(size_of(graph.dtype));
+      if (!value.home && is_packed(value))
+        value.offset = main_.take_new(value.shape.size() * size_of(graph.dtype));
     }
     main_.take_new(round_up(main_.size(), vector_bytes) - main_.size());
     for (Block& block : graph.blocks) place(block);
@@ -87,7 +88,8 @@ class Placer {
 
  private:
   bool is_packed(const Value& value) const {
-    return !graph_.is_dense && (value.is_given() || value.is_scalar_step());
+    return !graph_.is_dense &&
+           (value.is_given() || value.is_scalar_step() || value.op == &scalars_op);
   }
   std::size_t bytes_of(const Value& value) const {
     return graph_.is_dense ? value.shape.size() * size_of(graph_.dtype)

@@ -1,22 +1,11 @@
-// Deciding whether a plan fits a new recording, and passing data in and out of it.
+// Passing data in and out of a plan.
 #include <bit>
 
 #include <tapegrad/core/plan/plan.hpp>
-#include <tapegrad/core/plan/signature.hpp>
 
 namespace tapegrad {
 
 Plan::~Plan() = default;
-
-bool Plan::matches(const Recording& tape, std::span<const Var> results) const {
-  // Equal counts come first, and equal words so far imply that the next one exists.
-  const std::uint64_t* next = signature_.data();
-  return plan::spell_out(tape, results, [&](auto... words) {
-    std::uint64_t difference = 0;
-    ((difference |= *next++ ^ words), ...);
-    return difference == 0;
-  });
-}
 
 void Plan::set_number(std::byte* address, double value) const {
   with_type(dtype_, [&]<class T>(T) { *reinterpret_cast<T*>(address) = static_cast<T>(value); });
@@ -31,6 +20,8 @@ bool Plan::take_constants(const Recording& tape) {
     set_number(number.address, value);
     changed = true;
   }
+  for (const auto& [scalars, array] : arrays_)
+    changed = scalars->take_numbers(tape.nodes.data(), array) || changed;
   if (changed) constants_.run();
   for (std::size_t i = 0; i < tensors_.size(); ++i) {
     const Tensor& tensor = tape.sources.tensors[i];

@@ -3,6 +3,7 @@
 #include <tapegrad/core/kernels/copy.hpp>
 #include <tapegrad/core/parameter.hpp>
 #include <tapegrad/core/plan/program.hpp>
+#include <tapegrad/core/plan/scalars.hpp>
 
 namespace tapegrad {
 
@@ -14,7 +15,6 @@ class Plan {
   Plan(const Plan&) = delete;
   ~Plan();
 
-  bool matches(const Recording& tape, std::span<const Var> results) const;
   // Takes over the numbers and tensors of a matching recording. True if any has changed.
   bool take_constants(const Recording& tape);
 
@@ -66,11 +66,11 @@ class Plan {
   std::vector<ParameterState*> updated_;
   bool has_constants_ = false;
 
-  std::vector<std::uint64_t> signature_;
-  std::vector<std::shared_ptr<ParameterState>> parameters_;
+  std::vector<std::shared_ptr<const void>> held_;
   std::vector<std::shared_ptr<std::byte>> memory_;
   std::deque<plan::Loop> loops_;
-  std::deque<plan::ScalarRun> scalar_runs_;
+  std::deque<plan::Scalars> scalars_;
+  std::vector<std::pair<const plan::Scalars*, std::byte*>> arrays_;
 };
 
 }  // namespace tapegrad

@@ -34,21 +34,6 @@ struct Program {
   void run_tile(std::size_t first_row, std::byte* sums);
 };
 
-// Consecutive ops on single numbers. Each batch is one op, many times over.
-struct ScalarRun {
-  struct Batch {
-    Kernels::Scalars kernel;
-    std::size_t first, count;
-  };
-  std::vector<Batch> batches{};
-  std::vector<std::byte*> operands{};
-
-  void run() const {
-    std::byte* const* const all = operands.data();
-    for (const Batch& batch : batches) batch.kernel(all + batch.first, batch.count);
-  }
-};
-
 // A program run for each tile of rows. Threads take chunks of tiles. Sums are added pairwise, in
 // an order that depends on the number of tiles alone.
 struct Loop {

@@ -8,6 +8,9 @@ bool Replay::record(Dtype dtype, Arguments arguments, Body body) {
   constexpr std::size_t most_plans = 16;
   const Tape scope(dtype, Tape::ShapesOnly{});
   Recording& tape = current_tape();
+  if (!rehearsal_) rehearsal_ = std::make_unique<plan::Rehearsal>();
+  const bool was_whole = std::exchange(is_rehearsed_, false);
+  const plan::Rehearsal::Scope rehearsing(*rehearsal_, was_whole ? &plans_[0].signature : nullptr);
   arguments_.clear();
   results_.clear();
   for (const Argument& argument : arguments) {
@@ -19,16 +22,19 @@ bool Replay::record(Dtype dtype, Arguments arguments, Body body) {
   body(arguments_, results_);
   for (Var& result : results_) result = tape.at(tape.index_of(result));
 
-  auto found =
-      std::ranges::find_if(plans_, [&](const auto& plan) { return plan->matches(tape, results_); });
-  if (found == plans_.end()) {
-    auto plan = std::make_unique<Plan>(tape, results_);
-    if (plans_.size() == most_plans) plans_.pop_back();
-    found = plans_.insert(plans_.end(), std::move(plan));
+  auto found = plans_.begin();
+  if (plan::Signature* signature = rehearsal_->finish(results_)) {
+    found = std::ranges::find(plans_, *signature, &Known::signature);
+    if (found == plans_.end()) {
+      auto plan = std::make_unique<Plan>(tape, results_);
+      if (plans_.size() == most_plans) plans_.pop_back();
+      found = plans_.insert(plans_.end(), {std::move(plan), std::move(*signature)});
+    }
   }
   const bool is_other_plan = found != plans_.begin();
   std::rotate(plans_.begin(), found, found + 1);
-  plan_ = plans_.front().get();
+  plan_ = plans_.front().plan.get();
+  is_rehearsed_ = true;
   layouts_.clear();
   for (const Argument& argument : arguments)
     layouts_.push_back({argument.shape(), argument.tensor->dtype()});

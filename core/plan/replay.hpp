@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tapegrad/core/plan/plan.hpp>
+#include <tapegrad/core/plan/rehearsal.hpp>
 #include <tapegrad/core/support/function_ref.hpp>
 
 namespace tapegrad {
@@ -81,7 +82,13 @@ class Replay {
     Shape shape;
     Dtype dtype;
   };
-  std::vector<std::unique_ptr<Plan>> plans_;
+  struct Known {
+    std::unique_ptr<Plan> plan;
+    plan::Signature signature;
+  };
+  std::vector<Known> plans_;
+  std::unique_ptr<plan::Rehearsal> rehearsal_;
+  bool is_rehearsed_ = false;  // the latest recording ended well, and the first plan is its
   std::vector<Layout> layouts_;
   std::vector<Var> arguments_, results_;
   std::vector<Tensor> eager_;

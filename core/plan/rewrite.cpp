@@ -56,6 +56,15 @@ void remove_dead_code(Graph& graph) {
   for (Graph::Update& update : graph.updates) update.value.value = new_id[update.value.value];
 }
 
+static bool undoes_gather(const Graph& graph, const Value& scatter) {
+  if (scatter.op->kernels.algebra != Algebra::scatter || scatter.inputs.size() != 2) return false;
+  return std::ranges::any_of(graph.after(scatter.inputs[1].value), [&](Id user) {
+    const Value& gather = graph[user];
+    return gather.op->kernels.algebra == Algebra::gather && gather.inputs[1] == scatter.inputs[1] &&
+           gather.inputs[0].shape == scatter.shape && gather.settings == scatter.settings;
+  });
+}
+
 void fuse_products(Graph& graph) {
   bool fused = false;
   const std::vector<bool> kept = graph.kept();
@@ -72,11 +81,11 @@ void fuse_products(Graph& graph) {
       const bool is_plain_product = product.op->kind == Kind::matmul &&
                                     product.inputs.size() == 2 && product.shape.rank() == 2 &&
                                     !sums_over_rows(product);
-      if (!is_plain_product) continue;
-      const bool fits = product.shape == value.shape && used.shape == value.shape &&
-                        value.shape.cols() > 1 && product.inputs[1].shape.size() > 0 &&
-                        addend.shape.cols() == value.shape.cols() &&
-                        (!scaled || other.shape.size() == 1);
+      const bool takes_addend =
+          is_plain_product ? value.shape.cols() > 1 && addend.shape.cols() == value.shape.cols()
+                           : scaled && addend.shape == value.shape && undoes_gather(graph, product);
+      const bool fits = takes_addend && product.shape == value.shape && used.shape == value.shape &&
+                        product.inputs[1].shape.size() > 0 && (!scaled || other.shape.size() == 1);
       if (!fits || kept[used.value] || out_degree(used.value, graph.dag) != 1) {
         continue;
       }
@@ -99,8 +108,9 @@ namespace {
 bool can_overwrite(const Value& value, Id old) {
   for (std::size_t i = 0; i < value.inputs.size(); ++i) {
     const Operand& input = value.inputs[i];
-    const bool in_step =
-        value.op->kind == Kind::elementwise || (value.op->kind == Kind::matmul && i == 2);
+    const bool is_addend =
+        i == 2 && (value.op->kind == Kind::matmul || value.op->kind == Kind::index);
+    const bool in_step = value.op->kind == Kind::elementwise || is_addend;
     if (input.value == old && !(in_step && input.shape.size() == value.shape.size())) return false;
   }
   return true;

@@ -5,7 +5,6 @@
 // Each value gets a stage: even stages run once, odd stages are loops. A value joins its inputs'
 // loop if it needs only their current tile, and otherwise waits for a later stage.
 #include <algorithm>
-#include <deque>
 #include <map>
 
 #include <tapegrad/core/plan/graph.hpp>
@@ -84,27 +83,16 @@ std::size_t distance(const Graph& graph, Id earlier, Id later) {
 }
 
 // Outside loops, a tiny step runs as soon as it can, so that the processor finds independent work
-// beside a long chain; larger ones keep the tape's order, which is kinder to the cache. Scalar
-// steps go op by op, since one call can do many of them. Results that nothing waits for come last.
+// beside a long chain; larger ones keep the tape's order, which is kinder to the cache. Results
+// that nothing waits for come last.
 void order_steps(const Graph& graph, std::vector<Id>& steps,
                  std::vector<std::uint32_t>& waiting_for) {
   constexpr std::size_t largest_tiny = 256;
   const bool all_tiny =
       std::ranges::all_of(steps, [&](Id id) { return graph[id].shape.size() <= largest_tiny; });
-  std::deque<Id> tensors, last;
-  std::vector<std::pair<const Op*, std::deque<Id>>> scalars;
-  const auto queue_of = [&](Id id) -> std::deque<Id>& {
-    const Value& value = graph[id];
-    if (!value.is_scalar_step()) return graph.after(id).empty() && !value.home ? last : tensors;
-    const auto found =
-        std::ranges::find(scalars, value.op, [](const auto& entry) { return entry.first; });
-    return found != scalars.end() ? found->second
-                                  : scalars.emplace_back(value.op, std::deque<Id>{}).second;
-  };
+  std::multimap<std::pair<bool, Id>, Id> ready;
   const auto make_ready = [&](Id id) {
-    std::deque<Id>& queue = queue_of(id);
-    queue.insert(
-        &queue == &tensors && !all_tiny ? std::ranges::upper_bound(queue, id) : queue.end(), id);
+    ready.insert({{graph.after(id).empty() && !graph[id].home, all_tiny ? 0 : id}, id});
   };
   const auto is_here = [&, block = graph[steps[0]].block](Id id) {
     return graph[id].block == block && !graph[id].is_given();
@@ -113,17 +101,8 @@ void order_steps(const Graph& graph, std::vector<Id>& steps,
     waiting_for[id] = static_cast<std::uint32_t>(std::ranges::count_if(graph.before(id), is_here));
     if (waiting_for[id] == 0) make_ready(id);
   }
-  std::size_t current = 0;  // among the scalar queues
   for (Id& step : steps) {
-    if (!scalars.empty() && scalars[current].second.empty()) {
-      const auto longest = std::ranges::max_element(
-          scalars, {}, [](const auto& entry) { return entry.second.size(); });
-      current = static_cast<std::size_t>(longest - scalars.begin());
-    }
-    const bool has_scalar = !scalars.empty() && !scalars[current].second.empty();
-    std::deque<Id>& queue = has_scalar ? scalars[current].second : tensors.empty() ? last : tensors;
-    step = queue.front();
-    queue.pop_front();
+    step = ready.extract(ready.begin()).mapped();
     for (const Id later : graph.after(step)) {
       if (is_here(later) && --waiting_for[later] == 0) make_ready(later);
     }

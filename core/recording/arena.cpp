@@ -16,6 +16,7 @@ void* detail::reallocate(void* block, std::size_t bytes) {
   require_within_memory_limit(bytes);
   void* grown = std::realloc(block, bytes + vector_bytes);  // kernels read whole vectors
   if (!grown) fail<RunError>("out of memory for a tape of {} MB", bytes >> 20);
+  prefer_large_pages(grown, bytes + vector_bytes);
   return grown;
 }
 
@@ -31,7 +32,7 @@ void Arena::open_block(std::size_t bytes) {
   }
   ++blocks_in_use_;
   next_ = block.memory.get();
-  left_ = block.bytes;
+  opened_ += left_ = block.bytes;
 }
 
 }  // namespace tapegrad

@@ -35,11 +35,14 @@ class Buffer {
 
   // Returns the item's position.
   [[gnu::always_inline]] std::size_t push_back(const T& item) {
-    const std::size_t position = size_;
-    if (position == capacity_) [[unlikely]] {
-      reserve(position + position / 2 + 256);
+    if (is_full()) [[unlikely]] {
+      reserve(size_ + size_ / 2 + 256);
     }
-    size_ = position + 1;
+    return push_within(item);
+  }
+  // The same where it is known not to be full.
+  [[gnu::always_inline]] std::size_t push_within(const T& item) {
+    const std::size_t position = size_++;
     items_[position] = item;
     return position;
   }
@@ -75,13 +78,14 @@ class Arena {
   }
   // Takes back everything since a mark, or else everything.
   struct Mark {
-    std::size_t blocks_in_use, left;
+    std::size_t blocks_in_use, opened, left;
     std::byte* next;
   };
-  Mark mark() const { return {blocks_in_use_, left_, next_}; }
+  Mark mark() const { return {blocks_in_use_, opened_, left_, next_}; }
   void rewind(const Mark& to = {}) {
-    blocks_in_use_ = to.blocks_in_use, left_ = to.left, next_ = to.next;
+    blocks_in_use_ = to.blocks_in_use, opened_ = to.opened, left_ = to.left, next_ = to.next;
   }
+  std::size_t used_bytes() const { return opened_ - left_; }
   std::size_t capacity_bytes() const { return capacity_; }
 
  private:
@@ -92,7 +96,7 @@ class Arena {
     std::size_t bytes = 0;
   };
   std::vector<Block> blocks_;
-  std::size_t blocks_in_use_ = 0, left_ = 0, capacity_ = 0;
+  std::size_t blocks_in_use_ = 0, opened_ = 0, left_ = 0, capacity_ = 0;
   std::byte* next_ = nullptr;
 };
 

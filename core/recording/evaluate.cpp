@@ -13,6 +13,8 @@ void Recording::evaluate(Kind kind, const Kernels& kernels) {
     std::byte*& data = node.detail->value.data;
     if (is_view && !first->is_small()) {
       data = first->detail->value.data;
+      if (kernels.algebra == Algebra::part)
+        data += node.settings().as<Part>().offset * size_of(dtype);
       return;
     }
     data = arena.allocate(storage_bytes(shape, dtype));
@@ -22,12 +24,14 @@ void Recording::evaluate(Kind kind, const Kernels& kernels) {
     }
   }
   if (shape.size() == 0) return;
+  if (node.is_small() && kernels.is_view)
+    return void(std::memcpy(&node.number, nodes[inputs[0]].value().data, sizeof(double)));
 
   if (kernels.scalars(dtype) && shape.size() == 1) {
-    std::array<std::byte*, max_elementwise_inputs + 1> operands{node.value().data};
-    for (std::size_t i = 0; i < inputs.size(); ++i) operands[i + 1] = nodes[inputs[i]].value().data;
-    kernels.scalars(dtype)(operands.data(), 1);
-    return;
+    return with_type(dtype, [&]<class T>(T) {
+      run_scalar<T>(kernels.scalars(dtype), node.value().data, inputs.size(),
+                    [&](std::size_t k) { return nodes[inputs[k]].value().data; });
+    });
   }
 
   auto* views = reinterpret_cast<View*>(arena.allocate(inputs.size() * sizeof(View)));

@@ -13,7 +13,7 @@ using NumberRule = void (*)(Node& node, double g, Node* nodes, double* adjoints)
 inline namespace HWY_NAMESPACE {
 
 template <class F, std::size_t... I>
-[[gnu::flatten]] void run_number_rule(Node& node, double g, Node* nodes, double* adjoints) {
+[[gnu::flatten]] inline void run_number_rule(Node& node, double g, Node* nodes, double* adjoints) {
   using One = Pack<double, 1>;
   constexpr bool is_small = sizeof...(I) <= 2 && std::is_empty_v<F>;
   const auto number = [](Node& each) {

@@ -42,30 +42,27 @@ Recording& Recording::open(Dtype dtype, bool shapes_only) {
   tape.dtype = dtype;
   tape.shapes_only = shapes_only;
   tape.differentiating = no_index;
+  tape.prompter = nullptr;
+  tape.spares_memory = false;
   tape.outer = std::exchange(detail::innermost, &tape);
   return tape;
 }
 
 void Recording::close() {
-  constexpr std::size_t most_kept = std::size_t{256} << 20;
   Recording** link = &detail::innermost;  // tapes on the heap may end in any order
   while (*link && *link != this) link = &(*link)->outer;
   if (!*link) return;  // another thread opened it, and may be using it still
   *link = outer;
-  nodes.resize(0);
-  arena.rewind();
+  // Fresh memory is slow, so even a large one is kept for as long as tapes go on filling it.
+  const std::size_t capacity = nodes.capacity_bytes() + arena.capacity_bytes();
+  small_uses_ = capacity > (64 << 20) && used_bytes() < capacity / 8 ? small_uses_ + 1 : 0;
+  rewind({});
   if (!sources.empty()) sources.clear();
-  if (thread_has_ended || nodes.capacity_bytes() + arena.capacity_bytes() > most_kept) {
+  if (thread_has_ended || small_uses_ > 16) {
     delete this;
   } else {
     outer = std::exchange(spare, this);
   }
-}
-
-Handle Recording::append_number(double value) {
-  const Op& op = differentiating == no_index ? number_op : literal_op;
-  if (plain_serial == not_plain || nodes.is_full()) return append_number_slowly(op, value);
-  return push({&op, {no_index, no_index}, {value}});
 }
 
 Handle Recording::append_number_slowly(const Op& op, double value) {
@@ -92,6 +89,7 @@ Handle Recording::append_leaf(const Op& op, Source source, const View& value, Dt
 }
 
 Tensor Recording::value_of(Index node, Site site) {
+  note_read(node);
   if (!shapes_only) return to_tensor(nodes[node].value(), dtype);
   fail_at<NeedsValue>(
       site,
@@ -99,12 +97,7 @@ Tensor Recording::value_of(Index node, Site site) {
       "with where(condition, a, b), and return the values that you want to read");
 }
 
-double Recording::number_of(Index node, Site site) {
-  const auto through_tensor = [&]()
-                                  __attribute__((noinline)) { return value_of(node, site).item(); };
-  const bool is_at_hand = dtype == f64 && !shapes_only && nodes[node].is_small();
-  return is_at_hand ? nodes[node].number : through_tensor();
-}
+double Recording::any_number_of(Index node, Site site) { return value_of(node, site).item(); }
 
 Index Recording::adopt(Handle x, Site site) {
   if (!x.is_recorded()) return append_number(0).index();

@@ -1,7 +1,7 @@
 // The contents of a Tape. Each thread keeps its recordings and reuses their memory.
 #pragma once
 
-#include <tapegrad/core/kernels/call.hpp>
+#include <tapegrad/core/kernels/elementwise.hpp>
 #include <tapegrad/core/recording/arena.hpp>
 #include <tapegrad/core/recording/observer.hpp>
 #include <tapegrad/core/recording/sources.hpp>
@@ -11,6 +11,15 @@
 #define TAPEGRAD_FLATTEN [[gnu::flatten]]
 
 namespace tapegrad {
+
+struct Arg;
+
+// Stands between a compiled function's tape and its sweeps, whose results it may know already.
+struct Prompter {
+  virtual void sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
+                     std::span<Var> gradients) = 0;
+  virtual ~Prompter() = default;
+};
 
 struct Recording {
   static constexpr std::uint32_t not_plain = 1;  // no tape has this serial number
@@ -22,6 +31,16 @@ struct Recording {
   Index differentiating = no_index;  // the node whose derivative rule is running
   Site caller;                       // see Caller
   Recording* outer = nullptr;
+  Prompter* prompter = nullptr;
+  bool spares_memory = false;       // loops keep no history, and their rules run them again
+  bool has_run_users_rule = false;  // which, unlike ours, may record something else next time
+
+  // What a loop has to know of its body, which must do the same in every step.
+  struct Dependence {
+    bool is_in_body = false;
+    Index latest_read = 0;  // a node whose value was looked at, or was assigned to a parameter
+    Index earliest_variable = no_index;  // of a sweep; 0 for a parameter
+  } dependence;
 
   Buffer<Node> nodes;
   Arena arena;
@@ -48,20 +67,22 @@ struct Recording {
   }
 
   // The short way: one or two single numbers go in, and nobody is watching.
-  TAPEGRAD_INLINE bool is_short(const auto& op, auto... inputs) const {
-    return op.kernels.number && ((inputs.serial() == plain_serial) && ...) && !nodes.is_full() &&
+  TAPEGRAD_INLINE bool is_short(auto... inputs) const {
+    return ((inputs.serial() == plain_serial) && ...) && !nodes.is_full() &&
            (nodes[inputs.index()].is_small() && ...);
   }
-  TAPEGRAD_INLINE Handle append_short(const auto& op, auto... inputs) {
+  template <class F>
+  TAPEGRAD_INLINE Handle append_short(const Op& op, auto... inputs) {
     const Index at[] = {inputs.index()..., no_index};
-    const double numbers[] = {nodes[inputs.index()].number..., 0};
-    return push({&op, {at[0], at[1]}, {op.kernels.number(numbers[0], numbers[1])}});
+    const double value =
+        Cheap<F> || !shapes_only ? scalar_value(F(), nodes[inputs.index()].number...) : 0;
+    return {serial, static_cast<Index>(nodes.push_within({&op, {at[0], at[1]}, {value}}))};
   }
 
   // A node that has no value yet.
   TAPEGRAD_INLINE Handle append(const auto& op, const auto& inputs, const Shape& shape,
                                 const Settings& settings) {
-    if (shape.rank() == 0 && op.kernels.number) {
+    if (shape.rank() == 0 && (op.kernels.number || op.kernels.algebra == Algebra::reshape)) {
       const Index a = index_of(inputs.front());
       return push({&op, {a, inputs.size() == 2 ? index_of(inputs.back()) : no_index}, {}});
     }
@@ -74,14 +95,40 @@ struct Recording {
   void evaluate(Kind kind, const Kernels& kernels);
 
   // The leaves. Unless the tape has shapes only, they copy their values.
-  Handle append_number(double value);
+  TAPEGRAD_INLINE Handle append_number(double value) {
+    const Op& op = differentiating == no_index ? number_op : literal_op;
+    if (plain_serial == not_plain || nodes.is_full()) [[unlikely]] {
+      return append_number_slowly(op, value);
+    }
+    return {serial, static_cast<Index>(nodes.push_within({&op, {no_index, no_index}, {value}}))};
+  }
+  [[gnu::noinline]] Handle append_number_slowly(const Op& op, double value);
   Handle append_tensor(const Tensor& value);
   Handle append_leaf(const Op& op, Source source, const View& value, Dtype type);
 
   Tensor value_of(Index node, Site site = {});
-  double number_of(Index node, Site site = {});
+  double number_of(Index node, Site site = {}) {
+    note_read(node);
+    return dtype == f64 && !shapes_only && nodes[node].is_small() ? nodes[node].number
+                                                                  : any_number_of(node, site);
+  }
+  void note_read(Index node) { dependence.latest_read = std::max(dependence.latest_read, node); }
+  // Whether what is recorded next may depend on values.
+  bool can_read() const { return !shapes_only && !dependence.is_in_body; }
+
+  // Takes back the nodes since a mark.
+  struct Mark {
+    std::size_t nodes, reads;
+    Arena::Mark arena;
+  };
+  Mark mark() const { return {nodes.size(), sources.reads.size(), arena.mark()}; }
+  bool can_rewind(const Mark& to) const { return sources.reads.size() == to.reads; }
+  void rewind(const Mark& to) { nodes.resize(to.nodes), arena.rewind(to.arena); }
+  std::size_t used_bytes() const { return nodes.size() * sizeof(Node) + arena.used_bytes(); }
 
  private:
+  double any_number_of(Index node, Site site);
+  unsigned small_uses_ = 0;  // in a row, of a large memory
   TAPEGRAD_INLINE Detail& new_detail(std::size_t inputs, const Shape& shape,
                                      const Settings& settings) {
     auto* detail =
@@ -93,7 +140,6 @@ struct Recording {
     detail->inputs = {reinterpret_cast<Index*>(detail + 1), inputs};
     return *detail;
   }
-  [[gnu::noinline]] Handle append_number_slowly(const Op& op, double value);
   Index adopt(Handle x, Site site);
 };
 
@@ -121,7 +167,31 @@ inline bool is_compiling(const Recording* tape = detail::innermost) {
 }
 
 // Calls f, but keeps its code out of the caller's.
-[[gnu::noinline]] auto call_apart(auto f, const Op& op, auto... inputs) { return f(op, inputs...); }
+[[gnu::noinline]] auto call_apart(auto f, auto... inputs) { return f(inputs...); }
+
+// Records the op of F by the short way if it may and can, and else by calling `otherwise`.
+template <class F, bool May>
+TAPEGRAD_INLINE auto short_or(const Op& op, auto otherwise, auto... inputs) {
+  using Result = decltype(otherwise(inputs...));
+  if constexpr (May && sizeof...(inputs) <= 2) {
+    if (Recording* tape = detail::innermost; tape && tape->is_short(inputs...)) [[likely]] {
+      return Result(tape->append_short<F>(op, inputs...));
+    }
+    return call_apart(otherwise, inputs...);
+  } else {
+    return otherwise(inputs...);
+  }
+}
+
+// Cheap ops are computed in the caller's own code, unless its flags would change their results.
+template <class F>
+inline constexpr bool is_recorded_inline =
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
+    __FINITE_MATH_ONLY__ || !defined(__OPTIMIZE__)
+    false;
+#else
+    Cheap<F>;
+#endif
 
 // Calls f(get(0), ..., get(Count - 1)).
 template <std::size_t Count>

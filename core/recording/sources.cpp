@@ -42,6 +42,7 @@ void Sources::clear() {
   reads.clear();
   tensors.clear();
   peeked.clear();
+  held.clear();
   walk_.reset();
 }
 

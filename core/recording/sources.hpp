@@ -23,6 +23,7 @@ class Sources {
   std::vector<Read> reads;
   std::vector<Tensor> tensors;                // shapes only: the tensors behind the leaves
   std::vector<const ParameterState*> peeked;  // shapes only: those whose values bypassed the tape
+  std::vector<std::shared_ptr<const void>> held;  // what the settings of nodes point to
 
   // Null if the parameter has not been read.
   Read* latest(const ParameterState* parameter) {
@@ -36,7 +37,7 @@ class Sources {
   // The latest value of the parameter that node y was computed from; no_index if there is none.
   Index seen_by(Index y, const ParameterState* parameter, const Node* nodes);
 
-  bool empty() const { return reads.empty() && tensors.empty() && peeked.empty(); }
+  bool empty() const { return reads.empty() && tensors.empty() && peeked.empty() && held.empty(); }
   void clear();
 
  private:

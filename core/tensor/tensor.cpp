@@ -1,10 +1,23 @@
 #include <algorithm>
+#include <bit>
 #include <new>
 #include <ostream>
+
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <tapegrad/core/tensor/tensor.hpp>
 
 namespace tapegrad {
+
+// Touching fresh memory 4 KB at a time takes longer than most kernels do.
+void detail::prefer_large_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (bytes < std::size_t{4} << 20) return;
+  const std::size_t lead = std::bit_cast<std::uintptr_t>(block) % ::getpagesize();
+  ::madvise(static_cast<std::byte*>(block) - lead, lead + bytes, MADV_HUGEPAGE);
+#endif
+}
 
 std::shared_ptr<std::byte> detail::allocate(std::size_t bytes) {
   static constexpr std::size_t widest_vector = 64;
@@ -12,6 +25,7 @@ std::shared_ptr<std::byte> detail::allocate(std::size_t bytes) {
   auto* memory =
       static_cast<std::byte*>(operator new(bytes + widest_vector, alignment, std::nothrow));
   if (!memory) fail<RunError>("out of memory for {} MB; use smaller batches", bytes >> 20);
+  prefer_large_pages(memory, bytes);
   std::memset(memory + bytes, 0, widest_vector);
   return {memory, [](std::byte* block) { operator delete(block, alignment); }};
 }

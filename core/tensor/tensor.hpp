@@ -99,6 +99,7 @@ std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
 namespace detail {
 // Aligned for any vector, and readable for one vector past its end.
 std::shared_ptr<std::byte> allocate(std::size_t bytes);
+void prefer_large_pages(void* block, std::size_t bytes);
 }  // namespace detail
 
 }  // namespace tapegrad

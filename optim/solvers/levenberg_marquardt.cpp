@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <tapegrad/core/kernels/factorise.hpp>
 #include <tapegrad/ops/derivatives.hpp>
 #include <tapegrad/ops/reduce.hpp>
 #include <tapegrad/ops/shape.hpp>
@@ -21,43 +22,19 @@ constexpr double epsilon = 0x1p-52;
 // The triangle of a QR factorisation of [J r], which has the same least-squares solution.
 struct Triangle {
   std::size_t n;  // unknowns
-  std::vector<Vector> rows = std::vector(n + 1, Vector(n + 1));
+  Vector rows{};  // n + 1 of n + 1
 
-  // Adds an equation, by Givens rotations.
-  void add(std::span<double> row) {
-    for (std::size_t i = 0; i <= n; ++i) {
-      if (row[i] == 0) continue;
-      const double radius = std::hypot(rows[i][i], row[i]), c = rows[i][i] / radius,
-                   s = row[i] / radius;
-      for (std::size_t j = i; j <= n; ++j) {
-        const double upper = rows[i][j];
-        rows[i][j] = c * upper + s * row[j];
-        row[j] = c * row[j] - s * upper;
-      }
-    }
-  }
   Vector column(std::size_t j) const {
     Vector result;
-    for (const Vector& row : rows) result.push_back(row[j]);
+    for (std::size_t i = 0; i <= n; ++i) result.push_back(rows[i * (n + 1) + j]);
     return result;
   }
   double length(std::size_t j) const { return detail::length(column(j)); }
-  // R^-1 b.
-  Vector solve(Vector b) const {
+  // R^-1 b, or R^-T b.
+  Vector solve(Vector b, bool transposed = false) const {
     b.resize(n);
-    for (std::size_t i = n; i-- > 0;) {
-      for (std::size_t j = i + 1; j < n; ++j) b[i] -= rows[i][j] * b[j];
-      b[i] /= rows[i][i];
-    }
+    solve_in_triangle(rows, b, transposed);
     return b;
-  }
-  // (R^T R)^-1 b.
-  Vector solve_twice(Vector b) const {
-    for (std::size_t i = 0; i < n; ++i) {
-      for (std::size_t j = 0; j < i; ++j) b[i] -= rows[j][i] * b[j];
-      b[i] /= rows[i][i];
-    }
-    return solve(b);
   }
   // The largest |cosine| between r and a column of J; 0 at a minimum.
   double steepness() const {
@@ -78,11 +55,13 @@ struct DampedStep {
   DampedStep(Triangle undamped, const Vector& scales, double damping)
       : triangle(std::move(undamped)) {
     const std::size_t n = triangle.n;
-    for (std::size_t j = 0; j < n; ++j) {
-      Vector row(n + 1);
-      row[j] = std::sqrt(damping) * (scales[j] > 0 ? scales[j] : 1);
-      triangle.add(row);
-    }
+    Vector both(n * (n + 1));
+    for (std::size_t j = 0; j < n; ++j)
+      both[j * (n + 2)] = std::sqrt(damping) * (scales[j] > 0 ? scales[j] : 1);
+    // The heavier equations go first, or else they would drown the others in rounding errors.
+    both.insert(damping > 1 ? both.end() : both.begin(), triangle.rows.begin(),
+                triangle.rows.end());
+    triangle.rows = triangle_of(both, n + 1);
     const Vector projected = triangle.column(n);
     step = triangle.solve(projected);
     for (std::size_t j = 0; j < n; ++j)
@@ -95,7 +74,8 @@ Tensor covariance_of(const Triangle& triangle, std::size_t equations, double los
   const std::size_t n = triangle.n;
   Vector covariance(n * n);
   for (std::size_t k = 0; k < n; ++k) {
-    const bool is_independent = std::abs(triangle.rows[k][k]) > 100 * epsilon * triangle.length(k);
+    const bool is_independent =
+        std::abs(triangle.rows[k * (n + 2)]) > 100 * epsilon * triangle.length(k);
     if (equations <= n || !is_independent) return Tensor::full({n, n}, HUGE_VAL);
     Vector unit(n);
     unit[k] = std::sqrt(loss / static_cast<double>(equations - n));
@@ -138,7 +118,7 @@ LeastSquaresResult levenberg_marquardt(const std::vector<Parameter>& parameters,
   const auto linearise = [&] {
     const Var r = flatten(residuals()), v = Tensor::zeros(r.shape());
     std::vector<Var> parts = unknowns.gradients(sum(v * r));
-    for (Var& part : parts) part = jacobian(flatten(part), v);
+    for (Var& part : parts) part = detail::rows_of_jacobians(part, {v}, false)[0];
     parts.push_back(unsqueeze(r, 0));
     return std::vector{transpose(concat(parts))};
   };
@@ -162,7 +142,7 @@ LeastSquaresResult levenberg_marquardt(const std::vector<Parameter>& parameters,
       const double bend = 100 * (near[i] - r[i]) + 10 * dot(row_of(i), damped.step);
       for (std::size_t j = 0; j < n; ++j) pull[j] += bend * row_of(i)[j];
     }
-    return damped.triangle.solve_twice(pull);
+    return damped.triangle.solve(damped.triangle.solve(pull, true));
   };
 
   // Raises the damping until a step lowers the loss, and takes that step.
@@ -188,13 +168,9 @@ LeastSquaresResult levenberg_marquardt(const std::vector<Parameter>& parameters,
   const auto iterate = [&]() -> std::optional<Stop> {
     system = unknowns.evaluate(of_system, x, linearise);
     ++result.evaluations;
-    triangle = {n};
+    triangle.rows = triangle_of(system, n + 1);
     r.clear();
-    for (auto row = system.begin(); row != system.end(); row += std::ssize(x) + 1) {
-      Vector equation(row, row + std::ssize(x) + 1);
-      r.push_back(equation.back());
-      triangle.add(equation);
-    }
+    for (std::size_t i = n; i < system.size(); i += n + 1) r.push_back(system[i]);
     result.loss = dot(r, r);
     if (std::isnan(first_loss)) first_loss = result.loss;
     if (!go_on) return Stop::callback;

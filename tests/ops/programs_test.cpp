@@ -1,4 +1,6 @@
 // What numerical programs need, beyond networks.
+#include <thread>
+
 #include <support/modes.hpp>
 
 #include <tapegrad/core/check/catch2.hpp>
@@ -151,4 +153,100 @@ TEST_CASE("solvers take code that branches on values, and compile names the line
              Has(fmt::format("programs_test.cpp:{})", line)));
   using std::max;
   CHECK(tg::compile([](Var a, Var b) { return max(a, b); })(1, 2).item() == 2);
+}
+
+TEST_CASE("a NaN output spoils only its own row of a Jacobian") {
+  for (const int n : {3, 40, 100}) {
+    Tensor point = Tensor::full({n}, 4), expected = Tensor::zeros({n - 1, n});
+    point.mutable_values<double>()[0] = -1;
+    for (int i = 1; i < n; ++i) expected.mutable_values<double>()[(i - 1) * n + i] = 0.25;
+    expect(
+        [&] {
+          const Var x = point;
+          Vars roots;
+          for (int i = 0; i < n; ++i) roots.push_back(sqrt(x[i]));
+          return Vars{slice(jacobian(sqrt(x), x), 0, 1), slice(jacobian(stack(roots), x), 0, 1),
+                      slice(jacobian(broadcast_to(sqrt(x), {3, n}), x)[2], 0, 1)};
+        },
+        {expected, expected, expected});
+  }
+}
+
+TEST_CASE("a large Hessian is one loop, and can be differentiated") {
+  const Tensor data = tg::Random(3).normal({50, 40}), point = tg::Random(4).normal({40});
+  for (const bool compiled : {false, true}) {
+    const auto results = Mode{compiled, tg::f64}.run([&] {
+      const Var w = point, z = matmul(data, w), p = sigmoid(z), h = hessian(sum(softplus(z)), w);
+      CHECK(tg::current_tape().nodes.size() < 150);
+      const Var by_hand = matmul(transpose(data) * (p * (1 - p)), data);
+      return Vars{h, by_hand, grad(sum(square(h)), w), grad(sum(square(by_hand)), w)};
+    });
+    CHECK(distance(results[0], results[1]) < 1e-12);
+    CHECK(distance(results[2], results[3]) < 1e-12);
+  }
+}
+
+TEST_CASE("parts of a large tensor are joined with their masks") {
+  const Tensor point = tg::arange(-100, 100);
+  Tensor expected = Tensor::zeros({200});
+  for (int i = 101; i < 200; ++i) expected.mutable_values<double>()[i] = 1 / std::sqrt(i - 100);
+  expect(
+      [&] {
+        const Var x = point, roots = sqrt(x);
+        Var total;
+        for (int i = 0; i < 200; ++i)
+          total += where(x[i] > 0, roots[i] + index_select(roots, 0, i), 0);
+        return Vars{grad(total, x)};
+      },
+      {expected});
+}
+
+TEST_CASE("sweeps far along a tape reach their own variables") {
+  const tg::Tape tape;
+  const Var w = 0.5, unused = 1.0, v = list({1, 2});
+  for (int i = 0; i < 3000; ++i) {
+    const Var shared = w * i, y = shared * shared + sum(v * w);
+    const auto [by_w, by_unused, by_shared] = grad(y, {w, unused, shared});
+    REQUIRE(list({by_w.item(), by_unused.item(), by_shared.item()}) ==
+            list({i * i + 3.0, 0, 1.0 * i}));
+    REQUIRE(tg::gradient(y, {v, w, unused}) == std::vector{0.5, 0.5, i * i + 3.0, 0.0});
+  }
+}
+
+TEST_CASE("first derivatives free their memory as they go") {
+  const tg::Parameter w(Tensor::full({256, 128}, 1.001));
+  const std::size_t limit = tg::memory_limit.exchange(100 << 20);
+  std::thread([&] {  // which has no memory from earlier tapes
+    const tg::Tape tape;
+    const Var start = Tensor::ones({256, 128});
+    Var y = start, rows;
+    for (int i = 0; i < 200; ++i)
+      y = y * w, rows += where(i % 2 == 0 ? y[0][0] > 0 : y[0][0] < 0, sum(start[i]), 0);
+    const Var loss = sum(y) + rows;
+    const std::vector<double> slopes = tg::gradient(loss, {start, w});
+    CHECK(slopes[0] == Approx(std::pow(1.001, 200) + 1));
+    CHECK(slopes[128] == Approx(std::pow(1.001, 200)));
+    CHECK(slopes.back() == Approx(200 * std::pow(1.001, 199)));
+    tg::Sgd({w}, {.lr = 1e-3}).minimize(loss);
+    CHECK(w.value()[7] == Approx(1.001 - 0.2 * std::pow(1.001, 199)));
+    CHECK_THAT(error_of([&] { grad(loss, w); }), Has("limit"));
+  })
+      .join();
+  tg::memory_limit = limit;
+}
+
+TEST_CASE("a step of SGD moves just the rows of an embedding that were used") {
+  for (const int count : {3, 2000}) {
+    const tg::Parameter table(Tensor::ones({50, 3}));
+    tg::Sgd sgd({table}, {.lr = 0.25 / count});
+    auto step =
+        tg::compile([&](Var rows) { sgd.minimize(sum(square(index_select(table, 0, rows)))); });
+    Tensor rows = Tensor::full({count}, 7), expected = Tensor::ones({50, 3});
+    step(rows);
+    std::ranges::fill(expected.mutable_values<double>().subspan(21, 3), 0.5);
+    CHECK(distance(table.value(), expected) < 1e-14);
+    rows.mutable_values<double>().back() = 50;
+    CHECK_THAT(error_of([&] { step(rows); }), Has("index"));
+    CHECK(distance(table.value(), expected) < 1e-14);
+  }
 }

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <tapegrad/core/kernels/reduce.hpp>
+#include <tapegrad/core/loop/loop.hpp>
 #include <tapegrad/core/plan/graph.hpp>
 #include <tapegrad/models/tools/export/c_text.hpp>
 #include <tapegrad/models/tools/export/export.hpp>
@@ -150,13 +151,15 @@ class Translator {
       in[0].strides = out.strides;
       copy(out, in[0]);
     } else if (op.kind == Kind::elementwise) {
-      loop(shape, [&](const Position& at) { formula(value, out[at], in, at); });
+      for_each(shape, [&](const Position& at) { formula(value, out[at], in, at); });
     } else if (op.kind == Kind::matmul) {
       multiply(out, in[0], in[1]);
     } else if (op.kind == Kind::reduction) {
       reduce(value, out, in);
     } else if (op.kind == Kind::index) {
       index(&op == &scatter_op, out, in[0], in[1], slot);
+    } else if (&op == &loop::loop_op) {
+      repeat(value.settings.as<loop::Loop>(), out, in);
     } else if (&op == &embed_op) {
       copy(out, number(0, shape));
       copy(out.part(in[0].shape, slot, range.start, range.step), in[0]);
@@ -196,7 +199,7 @@ class Translator {
   }
 
   // A block that runs for each position of `shape`. Axes that `at` names are being run through.
-  void loop(const Shape& shape, FunctionRef<void(const Position&)> body, Position at = {}) {
+  void for_each(const Shape& shape, FunctionRef<void(const Position&)> body, Position at = {}) {
     if (shape.size() == 0) return;
     for (std::size_t slot = 0; slot < at.size(); ++slot) {
       if (shape.aligned(slot) == 1 || !at[slot].empty()) continue;
@@ -212,7 +215,7 @@ class Translator {
   }
 
   Place copy(Place to, const Place& from) {
-    loop(to.shape, [&](const Position& at) { line("{} = {};", to[at], from[at]); });
+    for_each(to.shape, [&](const Position& at) { line("{} = {};", to[at], from[at]); });
     return to;
   }
 
@@ -242,7 +245,7 @@ class Translator {
       return fmt::format("{} * {}", a[{at[0], at[1], at[2], "k"}], b[{at[0], at[1], "k", at[3]}]);
     };
     if (depth > longest_plain_sum) {
-      return loop(out.shape, [&](const Position& at) {
+      return for_each(out.shape, [&](const Position& at) {
         line("double total = 0;\n{}total += (double)({});", counting("k", depth), term(at));
         line("{} = ({})total;", out[at], type_);
       });
@@ -250,13 +253,13 @@ class Translator {
     copy(out, number(0, out.shape));
     if (depth == 0) return;
     body_ += counting("k", depth);
-    loop(out.shape, [&](const Position& at) { line("{} += {};", out[at], term(at)); });
+    for_each(out.shape, [&](const Position& at) { line("{} += {};", out[at], term(at)); });
   }
 
   void reduce(const Value& value, const Place& out, std::span<const Place> in) {
-    loop(out.shape, [&](const Position& kept) {
+    for_each(out.shape, [&](const Position& kept) {
       line("double total = (double){};", c_constant(value.op->kernels.neutral, false));
-      loop(in[0].shape, [&](const Position& at) { formula(value, "total", in, at); }, kept);
+      for_each(in[0].shape, [&](const Position& at) { formula(value, "total", in, at); }, kept);
       line("{} = ({})total;", out[kept], type_);
     });
   }
@@ -265,7 +268,7 @@ class Translator {
              std::size_t slot) {
     checks_indices_ = true;
     if (scatters) copy(out, number(0, out.shape));
-    loop(indices.shape, [&](const Position& at) {
+    for_each(indices.shape, [&](const Position& at) {
       Position chosen = at;
       chosen[slot] = "(long)k";
       line("const double k = (double){};", indices[at]);
@@ -273,6 +276,68 @@ class Translator {
            (scatters ? out : x).shape.aligned(slot));
       scatters ? line("{} += {};", out[chosen], x[at]) : line("{} = {};", out[at], x[chosen]);
     });
+  }
+
+  // A loop's body is a function of its own, which is given dense arrays.
+  void repeat(const loop::Loop& repeated, const Place& out, std::span<const Place> in) {
+    const loop::Body& body = *repeated.body;
+    const std::string name = fmt::format("{}_step{}", name_, places_.size());
+    const std::ptrdiff_t states = std::ssize(body.form.inputs.states),
+                         items = states + std::ssize(body.form.inputs.items),
+                         stacks = states + std::ssize(body.form.results.items),
+                         sums = stacks + std::ssize(body.form.results.rest);
+    const auto step = [&](std::span<const Var> x) {
+      const auto at = x.begin();
+      return body.record_step({{at, at + states}, {at + states, at + items}, {at + items, x.end()}})
+          .joined();
+    };
+    const std::string text = c::definition(name, step, body.form.inputs.joined(), tape_.dtype);
+    checks_indices_ = checks_indices_ || text.find("return -1") != std::string::npos;
+    constants_ += text;
+
+    std::vector<loop::Loop::Result> layout;
+    repeated.lay_out(layout);
+    const auto result = [&](std::ptrdiff_t r, bool of_step = false) {
+      const auto& [whole, shape, offset] = layout.begin()[r];
+      return Place{.name = of_step ? fmt::format("(v + t * {})", shape.size()) : "v",
+                   .shape = shape,
+                   .offset = out.offset + offset};
+    };
+    std::vector<std::string> pointers;
+    const auto local = [&](const Shape& shape) {
+      const std::string array = fmt::format("a{}", pointers.size());
+      line("{} {}[{}];", type_, array, std::max<std::size_t>(shape.size(), 1));
+      return Place{array, shape};
+    };
+    const auto pass = [&](const Place& x) {
+      pointers.push_back(fmt::format("{} + {}", x.name, x.offset));
+    };
+    line("{{");
+    for (std::ptrdiff_t k = 0; const Place& x : in) {
+      const bool is_dense = !x.is_number && x.strides == Place::dense(x.shape);
+      pass(k < states ? copy(result(k), x) : is_dense ? x : copy(local(x.shape), x));
+      if (k >= states && k < items)
+        pointers.back() += fmt::format(" + t * {}", x.shape.size() / repeated.steps);
+      ++k;
+    }
+    std::vector<Place> fresh;
+    for (std::ptrdiff_t r = 0; r < sums; ++r) {
+      pass(
+          fresh.emplace_back(r >= states && r < stacks ? result(r, true) : local(result(r).shape)));
+      if (r >= stacks) copy(result(r), number(0, result(r).shape));
+    }
+    body_ += counting("s", repeated.steps);
+    line("{{\nconst long t = {}s;\n(void)t;",
+         repeated.is_reversed ? fmt::format("{} - ", repeated.steps - 1) : "");
+    line("if ({}({}) != 0) return -1;", name, fmt::join(pointers, ", "));
+    for (std::ptrdiff_t r = 0; const Place& y : fresh) {
+      if (r < states && repeated.keeps_history) copy(result(sums + r, true), result(r));
+      if (r < states) copy(result(r), y);
+      if (r >= stacks)
+        for_each(y.shape, [&](const Position& at) { line("{} += {};", result(r)[at], y[at]); });
+      ++r;
+    }
+    line("}}\n}}");
   }
 
   std::string name_;
@@ -293,6 +358,7 @@ std::string definition(const std::string& name, Function function, std::span<con
   const Tape scope(dtype, Tape::ShapesOnly{});
   const Module::Evaluating evaluating;
   Recording& tape = current_tape();
+  tape.spares_memory = true;
   std::vector<Var> arguments(inputs.size());
   tape.sources.tensors.resize(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i)

@@ -2,6 +2,7 @@
 
 #include "c_program.hpp"
 #include "support/close.hpp"
+#include "support/loops.hpp"
 
 using tg::Arg;
 using tg::Tensor;
@@ -181,4 +182,31 @@ TEST_CASE("the export verb names its header and spares its input") {
   CHECK(run("tapegrad export m.safetensors --name 'a b'").status == 2);
   CHECK_THAT(run("tapegrad export m.safetensors --out ./m.safetensors").err, Has("overwrite"));
   CHECK(tg::read_file(folder / "m.safetensors") == saved);
+}
+
+TEST_CASE("loops are exported as loops, with their derivatives") {
+  Driver driver;
+  std::vector<Tensor> expected;
+  for (const tg::testing::LoopCase& each : tg::testing::loop_cases()) {
+    const std::vector<Tensor> point = each.draw();
+    const tg::Tape tape;
+    std::vector<Tensor> results;
+    for (const Var y : each.derivatives({point[0], point[1]}, false)) results.push_back(y.value());
+    results.resize(5);
+    const auto f = [&](Var a, Var b) {
+      const std::vector<Var> all = each.derivatives({a, b}, true);
+      return std::vector(all.begin(), all.begin() + 5);
+    };
+    const std::string name = tg::c_identifier(each.name);
+    driver.headers += tg::export_c(name, f, {each.first, each.second});
+    driver.call(name, point, results);
+    expected.emplace_back(0.0);
+    expected.insert(expected.end(), results.begin(), results.end());
+  }
+  const std::string output = driver.run(as_c);
+  std::string_view bytes = output;
+  for (const Tensor& want : expected) CHECK(distance(take(bytes, want.shape()), want, 1) < 1e-11);
+
+  const auto halve = [](Var x) { return tg::iterate([](Var h) { return h / 2; }, x, 10'000'000); };
+  CHECK(tg::export_c("halve", halve, {tg::Shape{3}}).size() < 3000);
 }

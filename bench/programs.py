@@ -1,0 +1,71 @@
+"""Prints two tables: scalar programs against CoDiPack, and how costs grow with size.
+
+Each benchmark runs in a process of its own, whose peak memory is read when it ends.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+from typing import NamedTuple
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+    slope: float
+
+
+def measure(program: str, name: str, rounds: int = 1) -> Run:
+    flags = ["--benchmark_format=json", "--benchmark_min_time=0.1"]
+    flags += [f"--benchmark_filter=^{name}$", f"--benchmark_repetitions={rounds}"]
+    with subprocess.Popen([program, *flags], stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        runs = json.load(process.stdout)["benchmarks"][:rounds]
+        peak = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+    return Run(min(run["real_time"] for run in runs) * 1e-9, peak, runs[0].get("slope", 0))
+
+
+def scalar_programs(program: str, names: list[str]) -> None:
+    tasks = [name.removesuffix("/codipack") for name in names if name.endswith("/codipack")]
+    if not tasks:
+        print("CoDiPack was not found; give CMake its folder as CODIPACK_INCLUDE_DIR.")
+        return
+    print("| Program | CoDiPack | `gradient` | Its memory | Replayed | Checked | Not compiled |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    rows = []
+    for task in tasks:
+        interfaces = ["codipack", "eager", "replay", "checked", "uncompiled"]
+        peer, *ours = (measure(program, f"{task}/{each}", 3) for each in interfaces)
+        if any(abs(run.slope - peer.slope) > 1e-7 * abs(peer.slope) for run in ours):
+            sys.exit(f"{task}: the gradients differ")
+        row = [run.seconds / peer.seconds for run in ours]
+        row.insert(1, ours[0].megabytes / peer.megabytes)
+        rows.append(row)
+        cells = " | ".join(f"{ratio:.2f}" for ratio in row)
+        print(f"| {task} | {peer.seconds * 1e3:.3g} ms | {cells} |", flush=True)
+    medians = " | ".join(f"{statistics.median(column):.2f}" for column in zip(*rows))
+    print(f"| Median | | {medians} |")
+
+
+def growth(program: str, names: list[str]) -> None:
+    print("\n| Program | Size | Cost | With ten times the work |\n|---|--:|--:|--:|")
+    names = [name for name in names if name.startswith("growth/")]
+    for pair in zip(names[::2], names[1::2]):
+        runs = [measure(program, name) for name in pair]
+        cells = " | ".join(f"{run.seconds * 1e3:.3g} ms, {run.megabytes:.0f} MB" for run in runs)
+        _, case, interface, size = pair[0].split("/")
+        print(f"| {case}, {interface} | {size} | {cells} |", flush=True)
+
+
+def main() -> None:
+    program = sys.argv[1]
+    listed = subprocess.run([program, "--benchmark_list_tests"], capture_output=True, check=True)
+    names = listed.stdout.decode().split()
+    scalar_programs(program, names)
+    growth(program, names)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,26 @@
+// Which nodes a sweep has to look at.
+#pragma once
+
+#include <tapegrad/core/tape.hpp>
+
+namespace tapegrad {
+
+// The stretch of tape from the earliest variable to the result y.
+struct Reach {
+  // It refuses a variable that is empty, repeated, or on another tape.
+  Reach(const Arg& y, std::span<const Var> wrt);
+
+  // Calls visit(node) for every node that y may depend on, the earliest first.
+  TAPEGRAD_INLINE void for_each(auto visit) const {
+    for (std::size_t i = few.size(); i-- > 0;) visit(std::size_t{few[i]});
+    if (!few.empty()) return;
+    for (std::size_t node = first, end = last; node <= end; ++node) visit(node);
+  }
+
+  Index first, last;
+  // If y depends on only a few of a long stretch: those and the first, the latest first. So many
+  // sweeps on one tape cost no more than they reach.
+  std::vector<Index> few;
+};
+
+}  // namespace tapegrad

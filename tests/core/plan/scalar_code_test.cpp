@@ -1,0 +1,103 @@
+// Long scalar programs take a route of their own through the plan, and their sweeps are remembered.
+#include <support/modes.hpp>
+
+#include <tapegrad/tapegrad.hpp>
+
+using tg::Tensor, tg::Var;
+using Vars = std::vector<Var>;
+
+namespace {
+
+// Single numbers, mostly from recent ones, with repeats, views, and tensors in between.
+Vars scalar_program(std::uint64_t seed, Var point, const tg::Parameter& gain, double captured) {
+  tg::Random random(seed);
+  Vars v = unbind(point);
+  v.push_back(gain);
+  for (std::size_t n = seed % 10 == 0 ? 3000 : 5 + random.below(200); n > 0; --n) {
+    const auto pick = [&] {
+      return v[v.size() - 1 -
+               random.below(random.below(3) ? std::min<std::size_t>(v.size(), 30) : v.size())];
+    };
+    const Var a = pick(), b = pick(), c = pick();
+    const auto make = [&](std::uint64_t kind) -> Var {
+      if (kind < 20) return (a + b * c) / 2;
+      if (kind < 30) return (b * c - a) / 2;
+      if (kind < 40) return 0.5 * (a - b * b);
+      if (kind < 60) return sin(a);
+      if (kind < 70) return where(a > b + 0.01234, c, captured * a);
+      if (kind < 80) return a / (1 + exp(b)) * cos(c) / (1 + exp(b));
+      if (kind < 90) return reshape(reshape(a, {1, 1}) * gain, {});
+      if (kind < 98) return identity(a) * point[kind % 4];
+      return tanh(tg::stack({a, b, c}))[1] * mean(point * c);
+    };
+    v.push_back(make(random.below(100)));
+  }
+  const Var y = mean(tg::stack({v.end() - 5, v.end()}));
+  const auto [by_point, by_gain] = grad(y, {point, gain});
+  return {y, by_point, by_gain, v[v.size() / 2], grad(sum(square(by_point)), point)};
+}
+
+double slope_of_rule = 1;
+struct Changeable {
+  static constexpr auto name = "changeable";
+  static auto value(auto x) { return x; }
+  static Var vjp(Var g, Var /*y*/, Var /*x*/) { return slope_of_rule * g; }
+};
+
+}  // namespace
+
+TEST_CASE("scalar programs give the same compiled as eagerly, call after call") {
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    const tg::Dtype dtype = seed % 3 == 2 ? tg::f32 : tg::f64;
+    const tg::Parameter gain(Tensor(0.9, dtype));
+    double captured = 0.5;
+    std::uint64_t program = seed;
+    const auto f = [&](Var point) { return scalar_program(program, point, gain, captured); };
+    auto compiled = tg::compile(f);
+    for (const int call : {0, 1, 2, 3, 4}) {
+      program = seed + (call == 3), captured -= 0.1;
+      const Tensor point = tg::Random(seed, call).uniform({4}, -1, 1).to(dtype);
+      const std::vector<Tensor> results = compiled(point);
+      const auto expected = Mode{false, dtype}.run([&] { return f(point); });
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        CAPTURE(seed, call, i);
+        CHECK(distance(results[i], expected[i], 1) < (dtype == tg::f32 ? 1e-4 : 1e-12));
+      }
+    }
+  }
+}
+
+TEST_CASE("a remembered sweep is never stale") {
+  int which = 0;
+  bool throws = false;
+  auto f = tg::compile([&](Var a, Var b) {
+    const Var y = a * a * b, slope = grad(y, which == 0 ? a : b);
+    if (throws) throw tg::Error(to_string(exp(grad(slope, a))));
+    return Vars{slope, grad(slope, a), grad(tg::elementwise<Changeable>(slope), a)};
+  });
+  const auto results = [&] { return f(3, 5); };
+  for (int round = 0; round < 2; ++round) {
+    which = 0, slope_of_rule = 1;
+    CHECK(results() == numbers({30, 10, 10}));
+    CHECK(results() == numbers({30, 10, 10}));
+    slope_of_rule = 2;
+    CHECK(results() == numbers({30, 10, 20}));
+    which = 1, throws = true;
+    CHECK_THROWS(results());
+    which = 0, throws = false;
+    CHECK(results() == numbers({30, 10, 20}));
+    which = 1;
+    CHECK(results() == numbers({9, 6, 12}));
+  }
+}
+
+TEST_CASE("planning obeys the memory limit") {
+  const auto chain = [](Var x) {
+    for (int i = 0; i < 20'000; ++i) x = sin(x);
+    return x;
+  };
+  const std::size_t limit = tg::memory_limit.exchange(6 << 20);
+  CHECK(tg::compile(chain)(0).item() == 0);
+  CHECK_THAT(error_of([&] { tg::compile(chain)(list({1, 2})); }), Has("limit of 6 MB"));
+  tg::memory_limit = limit;
+}
