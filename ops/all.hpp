@@ -21,6 +21,7 @@
 #include <tapegrad/ops/power.hpp>
 #include <tapegrad/ops/reduce.hpp>
 #include <tapegrad/ops/relu.hpp>
+#include <tapegrad/ops/running.hpp>
 #include <tapegrad/ops/scan.hpp>
 #include <tapegrad/ops/shape.hpp>
 #include <tapegrad/ops/sigmoid.hpp>

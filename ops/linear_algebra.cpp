@@ -20,7 +20,7 @@ constexpr Op solve_op{"solve",
                       Kind::opaque,
                       [](std::size_t k, Var g, Var x) {
                         const Var for_b = solve(transpose(x.input(0)), g);
-                        return k == 1 ? for_b : -matmul(for_b, transpose(x));
+                        return k == 1 ? for_b : matmul(-for_b, transpose(x));
                       },
                       {.prepare = prepare_solve}};
 
@@ -31,18 +31,34 @@ constexpr Op solve_triangular_op{"solve_triangular",
                                    const Var for_b =
                                        solve_triangular(transpose(x.input(0)), g, !upper);
                                    if (k == 1) return for_b;
-                                   const Var for_a = -matmul(for_b, transpose(x));
+                                   const Var for_a = matmul(-for_b, transpose(x));
                                    return upper ? triu(for_a) : tril(for_a);
                                  },
                                  {.prepare = prepare_solve_triangular}};
 
-// dL/dA is the symmetric part of L^-T P L^-1, where P is the lower triangle of L^T g with its
-// diagonal halved.
+// The lower triangle of U G, for an upper triangular U. The rest is arbitrary. Large ones are taken
+// in bands of rows, which leaves out two thirds of the work.
+Var lower_part_of_product(Var u, Var g) {
+  const auto n = static_cast<std::int64_t>(u.shape().cols()),
+             band = std::max<std::int64_t>(96, n / 4);
+  if (n < 2 * band) return matmul(u, g);
+  std::vector<Var> bands;
+  for (std::int64_t first = 0, end = 0; end < n; first = end) {
+    end = n - first < 2 * band ? n : first + band;
+    const Var part =
+        matmul(slice(slice(u, -2, first, end), -1, first), slice(slice(g, -1, 0, end), -2, first));
+    const Shape shape = part.shape();
+    const auto last = static_cast<std::uint32_t>(shape.rank() - 1);
+    bands.push_back(record(embed_op, {part}, shape.with(last, u.shape().cols()), SliceRange{last}));
+  }
+  return concat(bands, -2);
+}
+
+// dL/dA = L^-T S L^-1 / 2, where S is the lower triangle of L^T g, mirrored.
 Var cholesky_rule(std::size_t /*k*/, Var g, Var l) {
-  const Var upper = transpose(l), product = matmul(upper, tril(g));
-  const Var half = solve_triangular(upper, tril(product) + tril(product, -1), true);
-  const Var whole = solve_triangular(upper, transpose(half), true);
-  return 0.25 * (whole + transpose(whole));
+  const Var upper = transpose(l), product = 0.5 * lower_part_of_product(upper, g);
+  const Var mirrored = where(detail::is_on_or_below("cholesky", l, 0), product, transpose(product));
+  return solve_triangular(upper, transpose(solve_triangular(upper, mirrored, true)), true);
 }
 constexpr Op cholesky_op{"cholesky", Kind::opaque, cholesky_rule, {.prepare = prepare_cholesky}};
 

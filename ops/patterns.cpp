@@ -3,18 +3,14 @@
 #include <tapegrad/ops/shape.hpp>
 
 namespace tapegrad {
-namespace {
 
-// Each element's column less its row.
-Var diagonals(const char* op, const Arg& x) {
+Mask detail::is_on_or_below(const char* op, const Arg& x, double diagonal) {
   const Shape shape = x.shape();
   if (shape.rank() < 2) fail_at(site_of(x), "{}: shape {} is not a matrix", op, shape);
-  const std::size_t rows = shape.aligned(2);
-  return Var(arange(static_cast<double>(shape.cols()))) -
-         arange(static_cast<double>(rows)).reshape({rows, 1});
+  const auto rows = static_cast<double>(shape.aligned(2));
+  return Var(arange(static_cast<double>(shape.cols()))) <=
+         arange(diagonal, diagonal + rows).reshape({shape.aligned(2), 1});
 }
-
-}  // namespace
 
 Tensor arange(double start, double end, double step) {
   const double count = std::max(std::ceil((end - start) / step), 0.0);
@@ -25,9 +21,11 @@ Tensor arange(double start, double end, double step) {
   return values;
 }
 
-Var tril(Arg x, int diagonal) { return where(diagonals("tril", x) <= diagonal, x, 0); }
+Var tril(Arg x, int diagonal) { return where(detail::is_on_or_below("tril", x, diagonal), x, 0); }
 
-Var triu(Arg x, int diagonal) { return where(diagonals("triu", x) >= diagonal, x, 0); }
+Var triu(Arg x, int diagonal) {
+  return where(detail::is_on_or_below("triu", x, diagonal - 1.0), 0, x);
+}
 
 Var flip(Arg x, int axis) {
   const Caller caller(x);

@@ -22,4 +22,8 @@ std::vector<Var> split(Arg x, std::int64_t size, int axis = 0);
 // A new last axis, with 1 at each class and 0 elsewhere.
 Var one_hot(Arg classes, std::size_t count);
 
+namespace detail {
+Mask is_on_or_below(const char* op, const Arg& x, double diagonal);
+}
+
 }  // namespace tapegrad

@@ -120,23 +120,6 @@ Var position_of(const Op& op, const Arg& x, int axis, bool keepdims) {
   return stop_gradient(min(where(found, Tensor(line, positions), infinity), axis, keepdims));
 }
 
-// Brent and Kung's scan: combine pairs, take their running totals, and fill in between. The work is
-// linear, and nothing is divided, so zeros are no special case.
-Var running(const char* op, const Arg& x, int axis, Var (*combine)(Var, Var)) {
-  const Caller caller(x);
-  const Shape shape = x.shape();
-  const std::uint32_t along = detail::checked_axis(op, x, axis, shape.rank());
-  const auto size = static_cast<std::int64_t>(shape[along]);
-  if (size < 2) return identity(x);
-  const Var odd = running(op, combine(slice(x, axis, 0, size - 1, 2), slice(x, axis, 1, size, 2)),
-                          axis, combine);
-  const Var even = concat({slice(x, axis, 0, 1), combine(slice(odd, axis, 0, (size - 1) / 2),
-                                                         slice(x, axis, 2, size, 2))},
-                          axis);
-  return record(embed_op, {even}, shape, SliceRange{along, 0, 2}) +
-         record(embed_op, {odd}, shape, SliceRange{along, 1, 2});
-}
-
 struct SafeScale : Flat {
   static constexpr auto name = "safe_scale";
   static constexpr bool has_fixed_rule = true;
@@ -198,14 +181,6 @@ bool detail::in_elementwise_rule() {
 Var argmax(Arg x, int axis, bool keepdims) { return position_of(max_op, x, axis, keepdims); }
 
 Var argmin(Arg x, int axis, bool keepdims) { return position_of(min_op, x, axis, keepdims); }
-
-Var cumsum(Arg x, int axis) {
-  return running("cumsum", x, axis, [](Var a, Var b) { return a + b; });
-}
-
-Var cumprod(Arg x, int axis) {
-  return running("cumprod", x, axis, [](Var a, Var b) { return a * b; });
-}
 
 Var var(Arg x, Axes axes, bool keepdims, double correction) {
   const Reduced reduced("var", x, axes, keepdims);

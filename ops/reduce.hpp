@@ -24,9 +24,6 @@ Var min(Arg x, Axes axes = {}, bool keepdims = false);
 // The position of the first extreme along an axis.
 Var argmax(Arg x, int axis = -1, bool keepdims = false);
 Var argmin(Arg x, int axis = -1, bool keepdims = false);
-// Running sums and products along an axis.
-Var cumsum(Arg x, int axis);
-Var cumprod(Arg x, int axis);
 // The sum of squared deviations over n - correction. PyTorch's default is 1, NumPy's 0.
 Var var(Arg x, Axes axes = {}, bool keepdims = false, double correction = 1);
 Var stddev(Arg x, Axes axes = {}, bool keepdims = false, double correction = 1);

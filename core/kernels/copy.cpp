@@ -37,6 +37,8 @@ void copy_strided(const Shape& shape, T* to, const Strides& to_strides, const T*
   for_each_row(shape, to_strides, from_strides, {}, [&](std::size_t a, std::size_t b, std::size_t) {
     if (from_step == 0) {
       std::fill_n(to + a, cols, from[b]);
+    } else if (to_step == 1 && from_step == 1 && cols >= 16) {
+      std::copy_n(from + b, cols, to + a);
     } else {
       for (std::size_t j = 0; j < cols; ++j) to[a + j * to_step] = from[b + j * from_step];
     }

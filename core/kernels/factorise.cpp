@@ -10,11 +10,12 @@
 #include <Eigen/QR>
 
 #include <tapegrad/core/kernels/factorise.hpp>
+#include <tapegrad/core/support/threads.hpp>
 
 namespace tapegrad {
 namespace {
 
-using Matrix = Eigen::MatrixXd;
+using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 struct Problem {
   Matrix a, b;  // the result replaces b
@@ -105,11 +106,16 @@ void logdet(Problem& p) {
 void solve_triangular(Problem& p) {
   if ((p.a.diagonal().array() == 0).any())
     fail("solve_triangular: the matrix is singular, with a 0 on its diagonal");
-  if (p.settings.as<Triangular>().is_upper) {
-    p.a.triangularView<Eigen::Upper>().solveInPlace(p.b);
-  } else {
-    p.a.triangularView<Eigen::Lower>().solveInPlace(p.b);
-  }
+  // Columns are solved in groups that depend on the sizes alone, so threads change no bit.
+  const Eigen::Index groups = std::clamp<Eigen::Index>(p.a.size() * p.b.cols() >> 22, 1, 4);
+  parallel_for(static_cast<std::size_t>(groups), [&](std::size_t i) {
+    const auto edge = [&](std::size_t k) {
+      return p.b.cols() * static_cast<Eigen::Index>(k) / groups;
+    };
+    auto columns = p.b.middleCols(edge(i), edge(i + 1) - edge(i));
+    p.settings.as<Triangular>().is_upper ? p.a.triangularView<Eigen::Upper>().solveInPlace(columns)
+                                         : p.a.triangularView<Eigen::Lower>().solveInPlace(columns);
+  });
 }
 
 void cholesky(Problem& p) {
@@ -137,12 +143,12 @@ void prepare_solve_triangular(Call& call, Dtype dtype) {
 // Columns are scaled by powers of two meanwhile, so that their squares stay in range.
 std::vector<double> triangle_of(std::span<const double> matrix, std::size_t cols) {
   const auto n = static_cast<Eigen::Index>(cols), m = std::ssize(matrix) / n;
-  Matrix a = Matrix::Zero(std::max(m, n), n);
-  a.topRows(m) = Eigen::Map<const Matrix>(matrix.data(), n, m).transpose();
+  Eigen::MatrixXd a = Eigen::MatrixXd::Zero(std::max(m, n), n);
+  a.topRows(m) = Eigen::Map<const Matrix>(matrix.data(), m, n);
   Eigen::VectorXd scales(n);
   for (Eigen::Index j = 0; j < n; ++j)
     a.col(j) *= scales[j] = unit_scale(a.col(j).cwiseAbs().maxCoeff());
-  const Eigen::HouseholderQR<Eigen::Ref<Matrix>> in_place(a);
+  const Eigen::HouseholderQR<Eigen::Ref<Eigen::MatrixXd>> in_place(a);
   std::vector<double> square(cols * cols);
   for (Eigen::Index i = 0; i < n; ++i) {
     for (Eigen::Index j = i; j < n; ++j) square[i * n + j] = a(i, j) / scales[j];
@@ -152,10 +158,10 @@ std::vector<double> triangle_of(std::span<const double> matrix, std::size_t cols
 
 void solve_in_triangle(std::span<const double> square, std::span<double> b, bool transposed) {
   const auto n = std::ssize(b), side = static_cast<Eigen::Index>(std::sqrt(square.size()));
-  const auto lower = Eigen::Map<const Matrix>(square.data(), side, side).topLeftCorner(n, n);
+  const auto upper = Eigen::Map<const Matrix>(square.data(), side, side).topLeftCorner(n, n);
   Eigen::Map<Eigen::VectorXd> x(b.data(), n);
-  transposed ? lower.triangularView<Eigen::Lower>().solveInPlace(x)
-             : lower.transpose().triangularView<Eigen::Upper>().solveInPlace(x);
+  transposed ? upper.transpose().triangularView<Eigen::Lower>().solveInPlace(x)
+             : upper.triangularView<Eigen::Upper>().solveInPlace(x);
 }
 
 }  // namespace tapegrad

@@ -189,17 +189,54 @@ HWY_INLINE void with_vectors(std::size_t count, Action action) {
   action(std::integral_constant<std::size_t, Vectors>{});
 }
 
+template <class T>
+HWY_INLINE void for_each_panel(const Call& call, auto action) {
+  for (std::size_t col = 0, left = (call.cols + Pack<T>::lanes - 1) / Pack<T>::lanes; left > 0;) {
+    const std::size_t vectors = left == widest + 1 ? (left + 1) / 2 : std::min(left, widest);
+    with_vectors(vectors, [&](auto count) { action(count, col); });
+    col += vectors * Pack<T>::lanes;
+    left -= vectors;
+  }
+}
+
+// Where B is large, its rows lie too far apart for the cache. So each panel of it is copied to one
+// place first, and serves as many rows of A as the next cache holds.
+template <class T>
+HWY_NOINLINE void packed_product(const Call& call, const Product<T>& whole) {
+  constexpr std::size_t lanes = Pack<T>::lanes, cache_bytes = 256 << 10, row_unit = 24;
+  static thread_local const auto memory =
+      detail::allocate(longest_plain_sum * widest * vector_bytes);
+  T* const panel = reinterpret_cast<T*>(memory.get());
+  const std::size_t height = round_up(cache_bytes / (whole.depth * sizeof(T)), row_unit);
+  for (std::size_t row = 0; row < whole.rows; row += height) {
+    for_each_panel<T>(call, [&](auto vectors, std::size_t col) {
+      T* to = panel;
+      for (const T *from = whole.b + col, *const end = to + whole.depth * vectors * lanes; to < end;
+           from += whole.b_row) {
+        for (std::size_t v = 0; v < vectors; ++v, to += lanes)
+          Pack<T>::load(from + v * lanes).store(to);
+      }
+      Product<T> p = whole;
+      p.rows = std::min(height, whole.rows - row), p.b = panel, p.b_row = vectors * lanes;
+      p.a += row * p.a_row, p.c += row * p.c_row + col;
+      if (p.d) p.d += row * p.d_row + col;
+      one_panel<General, vectors>(p, 0);
+    });
+  }
+}
+
 template <class Form, class T>
 void wide_product(const Call& call) {
-  constexpr std::size_t lanes = Pack<T>::lanes;
   Product<T> p(call);
   const std::size_t batches = call.out.shape.aligned(0) * call.out.shape.aligned(1);
+  const bool packs =
+      std::is_same_v<Form, General> && p.rows >= 96 && p.depth * p.b_row * sizeof(T) > 64 << 10;
   for (std::size_t batch = 0; batch < batches; ++batch) {
-    for (std::size_t col = 0, left = (call.cols + lanes - 1) / lanes; left > 0;) {
-      const std::size_t vectors = left == widest + 1 ? (left + 1) / 2 : std::min(left, widest);
-      with_vectors(vectors, [&](auto count) { one_panel<Form, count>(p, col); });
-      col += vectors * lanes;
-      left -= vectors;
+    if (packs) {
+      packed_product(call, p);
+    } else {
+      for_each_panel<T>(call,
+                        [&](auto vectors, std::size_t col) { one_panel<Form, vectors>(p, col); });
     }
     p.a += call.in[0].strides()[1];
     p.b += call.in[1].strides()[1];
@@ -274,7 +311,7 @@ void multiply_on_all_cores(Call& call, Dtype dtype) {
   constexpr std::size_t least_work = 1 << 20, row_unit = 16;  // multiplications for a thread
   prepare_matmul(call, dtype);
   const std::size_t parts = std::min({call.rows * call.cols * call.depth / least_work,
-                                      call.rows / (2 * row_unit), std::size_t{16}});
+                                      call.rows / (2 * row_unit), 2 * get_num_threads()});
   if (parts < 2 || call.out.shape.rank() > 2) return call();
   const std::size_t rows = round_up((call.rows + parts - 1) / parts, row_unit);
   parallel_for((call.rows + rows - 1) / rows, [&](std::size_t i) {

@@ -24,11 +24,11 @@ void Arena::open_block(std::size_t bytes) {
   if (blocks_in_use_ == blocks_.size()) blocks_.emplace_back();
   Block& block = blocks_[blocks_in_use_];
   if (block.bytes < bytes) {
-    const std::size_t size =
-        std::max(bytes, std::clamp<std::size_t>(capacity_, 64 << 10, 16 << 20));
-    detail::require_within_memory_limit(capacity_ - block.bytes + size);
-    block.memory = detail::allocate(size);
-    capacity_ += size - std::exchange(block.bytes, size);
+    const std::size_t size = std::max(bytes, std::clamp<std::size_t>(opened_, 64 << 10, 16 << 20));
+    detail::require_within_memory_limit(opened_ + size);
+    blocks_.resize(blocks_in_use_ + 1);  // later ones were made for some other recording
+    block = {detail::allocate(size), size};
+    capacity_ = opened_ + size;
   }
   ++blocks_in_use_;
   next_ = block.memory.get();

@@ -64,3 +64,12 @@ TEST_CASE("a singular or indefinite matrix gets a clear error") {
     CHECK_THAT(error(tg::det, Tensor::ones({2, 3})), Has("not a square matrix"));
   }
 }
+
+TEST_CASE("a large factorisation has the slope of its log determinant, the inverse") {
+  const tg::Tape tape;
+  const Var root = tg::Random(1).normal({300, 300}),
+            a = matmul(root, transpose(root)) + 30 * Var(tg::eye(300));
+  const Var b = tg::Random(2).normal({300}), l = cholesky(a), x = solve(a, b);
+  const Var y = 2 * sum(log(diagonal(l))) + sum(square(solve_triangular(l, b)));
+  CHECK(distance(grad(y, a).value(), (inverse(a) - outer(x, x)).value()) < 1e-10);
+}

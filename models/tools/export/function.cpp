@@ -7,7 +7,7 @@
 #include <tapegrad/core/plan/graph.hpp>
 #include <tapegrad/models/tools/export/c_text.hpp>
 #include <tapegrad/models/tools/export/export.hpp>
-#include <tapegrad/ops/shape.hpp>
+#include <tapegrad/ops/running.hpp>
 
 namespace tapegrad::c {
 namespace {
@@ -160,6 +160,14 @@ class Translator {
       index(&op == &scatter_op, out, in[0], in[1], slot);
     } else if (&op == &loop::loop_op) {
       repeat(value.settings.as<loop::Loop>(), out, in);
+    } else if (&op == &cumsum_op) {
+      for_each(shape.with(range.axis, 1), [&](Position at) {
+        const std::size_t length = shape[range.axis];
+        at[slot] =
+            value.settings.as<Running>().is_reversed ? fmt::format("({} - k)", length - 1) : "k";
+        line("double total = 0;\n{}{} = ({})(total += (double){});", counting("k", length), out[at],
+             type_, in[0][at]);
+      });
     } else if (&op == &embed_op) {
       copy(out, number(0, shape));
       copy(out.part(in[0].shape, slot, range.start, range.step), in[0]);

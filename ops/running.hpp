@@ -1,0 +1,17 @@
+// Running sums and products along an axis.
+#pragma once
+
+#include <tapegrad/ops/shape.hpp>
+
+namespace tapegrad {
+
+Var cumsum(Arg x, int axis);
+Var cumprod(Arg x, int axis);
+
+extern const Op cumsum_op;
+struct Running {
+  std::uint32_t axis;
+  bool is_reversed;
+};
+
+}  // namespace tapegrad
