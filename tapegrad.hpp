@@ -14,7 +14,12 @@
 #include <tapegrad/models/tools/export/export.hpp>
 #include <tapegrad/models/tools/report/report.hpp>
 #include <tapegrad/ops/all.hpp>
+#include <tapegrad/ops/layers/conv.hpp>
+#include <tapegrad/ops/layers/embedding.hpp>
 #include <tapegrad/ops/layers/mlp.hpp>
+#include <tapegrad/ops/layers/multihead_attention.hpp>
+#include <tapegrad/ops/layers/norms.hpp>
+#include <tapegrad/ops/layers/recurrent.hpp>
 #include <tapegrad/optim/adam.hpp>
 #include <tapegrad/optim/rmsprop.hpp>
 #include <tapegrad/optim/sgd.hpp>

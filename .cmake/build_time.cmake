@@ -4,7 +4,7 @@
 # Code whose speed nobody waits for is compiled with -O1.
 set(cold_code
     "core/(check|files)/"
-    "models/kit/(check_model|cross_validation|estimator_state|model|model_file|recipe|tune)\\."
+    "models/kit/(arrays|check_model|cross_validation|estimator_state|model|model_file|recipe|tune)\\."
     "models/kit/tables/schema\\."
     "models/tools/")
 # Kernels keep an inlining budget of their own, and the others have flags or a main() of their own.

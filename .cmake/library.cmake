@@ -4,6 +4,7 @@ find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # Links make <tapegrad/core/...> mean the same in the checkout as after installation.
 set(include_root ${PROJECT_BINARY_DIR}/include)
@@ -41,7 +42,7 @@ target_compile_options(tapegrad PUBLIC -ffp-contract=off
 target_include_directories(tapegrad PUBLIC $<BUILD_INTERFACE:${include_root}>
                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tapegrad PUBLIC fmt::fmt hwy::hwy Threads::Threads
-                      PRIVATE $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:Eigen3::Eigen>
+                      PRIVATE ZLIB::ZLIB $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:Eigen3::Eigen>
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 set_source_files_properties(core/files/data_dir.cpp PROPERTIES COMPILE_DEFINITIONS

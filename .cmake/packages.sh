@@ -12,6 +12,7 @@ build libfmt-dev fmt/format.h
 build libhwy-dev hwy/highway.h
 build libeigen3-dev eigen3/Eigen/Core
 build nlohmann-json3-dev nlohmann/json.hpp
+build zlib1g-dev zlib.h
 build libcli11-dev CLI/CLI.hpp
 test catch2 catch2
 test pkg-config pkg-config

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <tapegrad/ops/arithmetic.hpp>
+#include <tapegrad/ops/attention.hpp>
 #include <tapegrad/ops/compare.hpp>
+#include <tapegrad/ops/convolution.hpp>
 #include <tapegrad/ops/counter.hpp>
 #include <tapegrad/ops/derivatives.hpp>
 #include <tapegrad/ops/dropout.hpp>

@@ -106,12 +106,17 @@ Var mae(Arg prediction, Arg target) {
   return mean(abs(prediction - target));
 }
 
-Var huber_with(Arg prediction, Arg target, double delta) {
+Var huber_each(Arg prediction, Arg target, double delta) {
   const Caller caller(prediction);
   require_same_shape("huber", prediction, target);
   if (!(delta > 0)) fail_at(site_of(prediction), "huber: delta is {}, and must be positive", delta);
   const Var error = prediction - target, limited = clamp(error, -delta, delta);
-  return mean(limited * fma(-0.5, limited, error));
+  return limited * fma(-0.5, limited, error);
+}
+
+Var huber_with(Arg prediction, Arg target, double delta) {
+  const Caller caller(prediction);
+  return mean(huber_each(prediction, target, delta));
 }
 
 Var binary_cross_entropy_each(Arg logits, Arg target) {

@@ -14,6 +14,7 @@ Var mae(Arg prediction, Arg target);
 
 // The mean of d^2 / 2 where |d| = |y - t| is at most delta, and of delta (|d| - delta / 2) beyond.
 Var huber_with(Arg prediction, Arg target, double delta);
+Var huber_each(Arg prediction, Arg target, double delta);  // without the mean
 inline Var huber(Arg prediction, Arg target) { return huber_with(prediction, target, 1); }
 
 // The mean of softplus(z) - z t, for targets from 0 to 1.

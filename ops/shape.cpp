@@ -43,7 +43,16 @@ Var transpose(Arg x) {
   return record(transpose_op, {x}, shape);
 }
 
-// Sends each axis to the back in turn, which is a transpose of [before, axis, after].
+// Swapping the middle axes of four moves whole rows.
+constinit const Op swap_op{
+    "swap_axes",
+    Kind::layout,
+    [](std::size_t, Var g, Var y) { return record(swap_op, {g}, y.input(0).shape(), Along{1}); },
+    {.prepare = prepare_swap, .is_view = [](const Shape& from, const Shape&, Dtype) {
+       return from[1] == 1 || from[2] == 1;
+     }}};
+
+// Brings each axis forward in turn, by swapping it with all that it has to pass.
 Var permute(Arg x, const std::vector<int>& order) {
   const Caller caller(x);
   const Shape from = x.shape();
@@ -56,16 +65,21 @@ Var permute(Arg x, const std::vector<int>& order) {
   }
   Shape shape;
   Var moved = x;
-  for (const std::size_t axis : wanted) {
+  for (auto target = axes.begin(); const std::size_t axis : wanted) {
     shape.push_back(from[axis]);
-    if (axes == wanted) continue;
     const auto place = std::ranges::find(axes, axis);
-    std::size_t before = 1, after = 1;
-    for (auto other = axes.begin(); other != axes.end(); ++other) {
-      if (other != place) (other < place ? before : after) *= from[*other];
+    const auto size = [&](auto first, auto last) {
+      return std::accumulate(first, last, std::size_t{1},
+                             [&](std::size_t n, std::size_t i) { return n * from[i]; });
+    };
+    const std::size_t before = size(axes.begin(), target), passed = size(target, place),
+                      after = size(place + 1, axes.end());
+    if (place != target) {
+      moved = after == 1 ? transpose(reshape(moved, {before, passed, from[axis]}))
+                         : record(swap_op, {reshape(moved, {before, passed, from[axis], after})},
+                                  {before, from[axis], passed, after}, Along{1});
     }
-    moved = transpose(reshape(moved, {before, from[axis], after}));
-    std::rotate(place, place + 1, axes.end());
+    std::rotate(target++, place, place + 1);
   }
   return reshape(moved, shape);
 }

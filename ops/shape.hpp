@@ -7,7 +7,7 @@
 
 namespace tapegrad {
 
-extern const Op transpose_op, slice_op, embed_op, concat_op, gather_op, scatter_op;
+extern const Op transpose_op, swap_op, slice_op, embed_op, concat_op, gather_op, scatter_op;
 
 // Swaps the last two axes.
 Var transpose(Arg x);

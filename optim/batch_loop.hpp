@@ -27,8 +27,10 @@ class BatchLoop {
          next += batch) {
       const bool is_first = next == rows.data();
       if (!unchecked_ || is_first || !step.run_again(next)) {
-        const std::array arguments{Argument{&examples_.x, next, batch},
-                                   Argument{&examples_.y, next, batch}};
+        const Tensor* weights = examples_.weights ? &*examples_.weights : nullptr;
+        const std::array all{Argument{&examples_.x, next, batch},
+                             Argument{&examples_.y, next, batch}, Argument{weights, next, batch}};
+        const Arguments arguments(all.data(), weights ? 3 : 2);
         if (unchecked_ && is_first) step.record_for_loop(dtype, arguments, body);
         step.run(dtype, arguments, body, unchecked_);
       }

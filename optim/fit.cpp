@@ -1,7 +1,6 @@
 #include <chrono>
 
 #include <tapegrad/core/tensor/random.hpp>
-#include <tapegrad/ops/losses.hpp>
 #include <tapegrad/optim/adam.hpp>
 #include <tapegrad/optim/batch_loop.hpp>
 #include <tapegrad/optim/fit.hpp>
@@ -10,6 +9,8 @@
 
 namespace tapegrad {
 namespace {
+
+using detail::Criterion;
 
 // Restores a variable when the scope ends.
 template <class T>
@@ -52,29 +53,37 @@ void require_no_divergence(double loss, const History& history, std::size_t grac
 }
 
 // Whether the step is all library parts, which record the same thing at every call.
-bool is_built_in(const Module& network, const Optimizer& optimizer, const Loss& loss,
+bool is_built_in(const Criterion& criterion, const Optimizer& optimizer,
                  const std::vector<Penalty>& penalties) {
-  const std::array losses{mse,   half_sse,      mae,
-                          huber, cross_entropy, binary_cross_entropy_with_logits};
-  const auto* function = loss.target<Var (*)(Arg, Arg)>();
   const std::type_info& rule = typeid(optimizer);
-  return network.is_built_in() && function && std::ranges::count(losses, *function) > 0 &&
+  return criterion.is_built_in &&
          (rule == typeid(Sgd) || rule == typeid(Adam) || rule == typeid(AdamW) ||
           rule == typeid(Rmsprop)) &&
          std::ranges::all_of(penalties, [](const Penalty& p) { return p.target<PowerPenalty>(); });
 }
 
+Var value_of(const Criterion::Term& term, std::span<const Var> batch) {
+  return term(batch[0], batch[1], batch.size() > 2 ? batch[2] : Var{});
+}
+
+double evaluate(const Criterion& criterion, BatchLoop& loop, const Rows& rows) {
+  const Module::Evaluating evaluating;
+  const auto body = [&](std::span<const Var> in, std::vector<Var>& out) {
+    out.push_back(value_of(criterion.loss, in));
+  };
+  return loop.run(rows, body) / static_cast<double>(rows.size());
+}
+
 // The work of one epoch.
 class Trainer {
  public:
-  Trainer(Module& network, Optimizer& optimizer, const Loss& loss, const Examples& examples,
+  Trainer(Optimizer& optimizer, const Criterion& criterion, const Examples& examples,
           const FitOptions& options)
-      : network_(network),
-        optimizer_(optimizer),
-        loss_(loss),
+      : optimizer_(optimizer),
+        criterion_(criterion),
         options_(options),
         unchecked_(options.replay_unchecked ||
-                   is_built_in(network, optimizer, loss, options.penalties)),
+                   is_built_in(criterion, optimizer, options.penalties)),
         order_(all_rows(examples.rows())),
         training_(examples, options.batch, unchecked_),
         sample_(examples, options.batch, unchecked_) {
@@ -88,8 +97,8 @@ class Trainer {
     validation_rows_ = all_rows(options.validation->rows());
   }
 
-  double sample_loss() { return evaluate(sample_, sample_rows_); }
-  double validation_loss() { return evaluate(*validation_, validation_rows_); }
+  double sample_loss() { return evaluate(criterion_, sample_, sample_rows_); }
+  double validation_loss() { return evaluate(criterion_, *validation_, validation_rows_); }
 
   // False if a callback has ended the run.
   bool train_epoch(History& history) {
@@ -98,8 +107,9 @@ class Trainer {
     const auto body = [&](std::span<const Var> in, std::vector<Var>& out) {
       const Restore<double> rate{optimizer_.lr};
       optimizer_.lr *= factor;
-      const Var loss = out.emplace_back(loss_(network_(in[0]), in[1]));
-      optimizer_.minimize(penalised(loss, optimizer_.parameters(), options_));
+      const Var loss = out.emplace_back(value_of(criterion_.loss, in));
+      const Var total = penalised(loss, optimizer_.parameters(), options_);
+      optimizer_.minimize(criterion_.penalty ? total + value_of(criterion_.penalty, in) : total);
     };
     arrange(order_, options_, history.epochs());
     const std::size_t stretch = options_.on_step ? options_.batch : order_.size();
@@ -118,17 +128,8 @@ class Trainer {
   }
 
  private:
-  double evaluate(BatchLoop& loop, const Rows& rows) {
-    const Module::Evaluating evaluating;
-    const auto body = [&](std::span<const Var> in, std::vector<Var>& out) {
-      out.push_back(loss_(network_(in[0]), in[1]));
-    };
-    return loop.run(rows, body) / static_cast<double>(rows.size());
-  }
-
-  Module& network_;
   Optimizer& optimizer_;
-  const Loss& loss_;
+  const Criterion& criterion_;
   const FitOptions& options_;
   bool unchecked_;
   Rows order_, sample_rows_, validation_rows_;
@@ -151,13 +152,19 @@ std::vector<Parameter> detail::weights_and_state(const Module& network,
   return all;
 }
 
+double detail::mean_loss(const Criterion& criterion, const Examples& examples, std::size_t batch) {
+  BatchLoop loop(examples, batch, false);
+  return evaluate(criterion, loop, all_rows(examples.rows()));
+}
+
 History fit(Module& network, Optimizer& optimizer, const Loss& loss, const Examples& examples,
             const FitOptions& options, History history) {
-  detail::continue_fit(network, optimizer, loss, examples, options, history);
+  detail::continue_fit(network, optimizer, Criterion::of(network, loss), examples, options,
+                       history);
   return history;
 }
 
-void detail::continue_fit(Module& network, Optimizer& optimizer, const Loss& loss,
+void detail::continue_fit(Module& network, Optimizer& optimizer, const Criterion& criterion,
                           const Examples& examples, const FitOptions& options, History& history) {
   if (examples.rows() == 0 || options.batch == 0)
     fail("fit: it needs examples, and a batch of 1 or more");
@@ -169,7 +176,7 @@ void detail::continue_fit(Module& network, Optimizer& optimizer, const Loss& los
   const auto start = std::chrono::steady_clock::now();
   const double earlier_seconds = history.seconds;
   const std::vector<Parameter> weights = weights_and_state(network, optimizer);
-  Trainer trainer(network, optimizer, loss, examples, options);
+  Trainer trainer(optimizer, criterion, examples, options);
   network.train();
   set_all(weights, history.last_weights);
   history.last_weights.clear();

@@ -1,15 +1,13 @@
 // The training loop. It runs the step from a plan, as tg::compile does.
 #pragma once
 
-#include <tapegrad/ops/layers/module.hpp>
+#include <tapegrad/optim/criterion.hpp>
 #include <tapegrad/optim/examples.hpp>
 #include <tapegrad/optim/optimizer.hpp>
 #include <tapegrad/optim/regularisers.hpp>
 #include <tapegrad/optim/schedules.hpp>
 
 namespace tapegrad {
-
-using Loss = std::function<Var(Arg prediction, Arg target)>;
 
 enum class Order { shuffled, fixed, drawn };  // the last draws rows with replacement
 
@@ -73,8 +71,10 @@ History fit(Module& network, Optimizer& optimizer, const Loss& loss, const Examp
 
 namespace detail {
 // The same, but the history is kept up to date even if the run throws.
-void continue_fit(Module& network, Optimizer& optimizer, const Loss& loss, const Examples& examples,
-                  const FitOptions& options, History& history);
+void continue_fit(Module& network, Optimizer& optimizer, const Criterion& criterion,
+                  const Examples& examples, const FitOptions& options, History& history);
+// The mean over batches, in evaluation mode.
+double mean_loss(const Criterion& criterion, const Examples& examples, std::size_t batch);
 // What best_weights and last_weights hold, in order.
 std::vector<Parameter> weights_and_state(const Module& network, const Optimizer& optimizer);
 }  // namespace detail

@@ -68,10 +68,11 @@ void reshape(const Call& call) {
   const T* source = from.as<T>();
   T* target = to.as<T>();
   std::size_t read = 0, written = 0;  // within the current rows
-  for (std::size_t left = to.shape.size(); left > 0; --left) {
-    target[written] = source[read];
-    if (++read == from.shape.cols()) read = 0, source += from.stride;
-    if (++written == to.shape.cols()) written = 0, target += to.stride;
+  for (std::size_t left = to.shape.size(), run = 0; left > 0; left -= run) {
+    run = std::min(from.shape.cols() - read, to.shape.cols() - written);
+    for (std::size_t j = 0; j < run; ++j) target[written + j] = source[read + j];
+    if ((read += run) == from.shape.cols()) read = 0, source += from.stride;
+    if ((written += run) == to.shape.cols()) written = 0, target += to.stride;
   }
 }
 
@@ -205,10 +206,10 @@ void transpose_by_squares(const Call& call) {
   }
 }
 
-template <class T>
+template <class T, std::size_t Slot = 2>
 void transpose_by_elements(const Call& call) {
   Strides strides = call.in[0].strides();
-  std::swap(strides[2], strides[3]);
+  std::swap(strides[Slot], strides[Slot + 1]);
   copy_strided(call.out.shape, call.out.as<T>(), call.out.strides(), call.in[0].as<T>(), strides);
 }
 
@@ -256,6 +257,10 @@ void prepare_broadcast(Call& call, Dtype dtype) {
 
 void prepare_reshape(Call& call, Dtype dtype) {
   call.kernel = dtype == f32 ? reshape<float> : reshape<double>;
+}
+
+void prepare_swap(Call& call, Dtype dtype) {
+  call.kernel = dtype == f32 ? transpose_by_elements<float, 1> : transpose_by_elements<double, 1>;
 }
 
 void prepare_slice(Call& call, Dtype dtype) {

@@ -8,6 +8,7 @@ namespace tapegrad {
 void prepare_broadcast(Call& call, Dtype dtype);
 void prepare_reshape(Call& call, Dtype dtype);
 void prepare_transpose(Call& call, Dtype dtype);  // of the last two axes
+void prepare_swap(Call& call, Dtype dtype);       // of the middle two of four
 
 // Slicing takes a SliceRange of positions; embedding puts its input at those positions among zeros.
 void prepare_slice(Call& call, Dtype dtype);

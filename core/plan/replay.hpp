@@ -34,10 +34,10 @@ class Replay {
     plan_->run();
     return true;
   }
-  // Runs that plan again, on other rows of its first two tensors. False if there was none.
+  // Runs that plan again, on other rows of its arguments. False if there was none.
   bool run_again(const std::uint32_t* rows) {
     if (!plan_) return false;
-    plan_->argument(0).rows = plan_->argument(1).rows = rows;
+    for (std::size_t i = 0; i < layouts_.size(); ++i) plan_->argument(i).rows = rows;
     plan_->run();
     return true;
   }

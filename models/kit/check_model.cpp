@@ -38,8 +38,12 @@ std::optional<CheckReport> check_by_hand(const Model& model, const Examples& bat
 }
 
 CheckReport check_at_current_weights(const Model& model, const Examples& batch) {
-  CheckReport report =
-      check_gradients([&] { return model.loss(batch.x, batch.y); }, model.network().parameters());
+  const auto objective = [&] {
+    const Var x = batch.x, y = batch.y, weights = batch.weights ? Var(*batch.weights) : Var{};
+    const Var loss = model.loss(x, y, weights), penalty = model.penalty(x, y, weights);
+    return penalty.is_recorded() ? loss + penalty : loss;
+  };
+  CheckReport report = check_gradients(objective, model.network().parameters());
   const std::optional<CheckReport> hand =
       report.passed ? check_by_hand(model, batch) : std::nullopt;
   if (hand && !hand->passed) return *hand;

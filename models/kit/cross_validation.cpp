@@ -20,7 +20,8 @@ class Folds {
   }
   std::size_t count() const { return options_.folds * options_.repeats; }
 
-  // Steps, seconds, best epoch, epochs, validated epochs; both lists of losses; the predictions.
+  // Steps, seconds, best epoch, epochs, validated epochs; both lists of losses; the predictions,
+  // or without a target the loss.
   std::vector<double> run(Recipe recipe, std::size_t index) const {
     const Fold rows = fold(recipe, index);
     recipe.seed = Random(recipe.seed, 2 * index + 1).next();
@@ -30,29 +31,33 @@ class Folds {
     const auto number = [](std::size_t n) { return static_cast<double>(n); };
     std::vector<double> packed{number(h.steps), h.seconds, number(h.best_epoch), number(h.epochs()),
                                number(h.validation_losses.size())};
+    const Examples test = examples_.take(rows.test);
     for (const auto& list : {h.losses, h.validation_losses,
-                             estimator.predict(examples_.x.take(rows.test)).to_vector()}) {
+                             has_target() ? estimator.predict(test.x).to_vector()
+                                          : std::vector{estimator.score(test).loss}}) {
       packed.insert(packed.end(), list.begin(), list.end());
     }
     return packed;
   }
 
   CvResult collect(const Recipe& recipe, std::span<const std::vector<double>> results) const {
-    CvResult cv{{}, {problem_.task}, Tensor::zeros(examples_.y.shape())};
+    CvResult cv{{}, {problem_.task}, Tensor::full(examples_.y.shape(), NAN)};
     for (std::size_t index = 0; index < count(); ++index) {
       const std::vector<double>& packed = results[index];
       const auto losses = packed.begin() + 5, validation = losses + std::lround(packed[3]);
       const auto predictions = validation + std::lround(packed[4]);
       const Rows rows = fold(recipe, index).test;
       const Tensor actual = examples_.y.take(rows),
-                   predicted(actual.shape(), {predictions, packed.end()});
-      cv.folds.push_back({score(problem_.task, predicted, actual),
+                   predicted(actual.shape(), {predictions, packed.end() - !has_target()});
+      cv.folds.push_back({has_target() ? score(problem_.task, predicted, actual)
+                                       : Scores{.task = problem_.task, .loss = packed.back()},
                           rows.size(),
                           {.losses = {losses, validation},
                            .validation_losses = {validation, predictions},
                            .steps = static_cast<std::size_t>(packed[0]),
                            .seconds = packed[1],
-                           .best_epoch = static_cast<std::size_t>(packed[2])}});
+                           .best_epoch = static_cast<std::size_t>(packed[2])},
+                          rows});
       const std::size_t width = actual.size() / rows.size();
       for (std::size_t i = 0; index < options_.folds && i < actual.size(); ++i) {
         cv.predictions.mutable_values<double>()[rows[i / width] * width + i % width] = predicted[i];
@@ -64,6 +69,7 @@ class Folds {
       return spread_of(values).mean;
     };
     cv.mean.accuracy = mean(&Scores::accuracy);
+    cv.mean.loss = mean(&Scores::loss);
     cv.mean.r2 = mean(&Scores::r2);
     cv.mean.rmse = mean(&Scores::rmse);
     for (std::size_t j = 0; j < cv.folds[0].scores.r2_by_target.size(); ++j) {
@@ -74,9 +80,10 @@ class Folds {
   }
 
  private:
+  bool has_target() const { return problem_.task != Task::unsupervised; }
   Fold fold(const Recipe& recipe, std::size_t index) const {
-    return stratified_fold(examples_.y, problem_.task, options_.folds, index % options_.folds,
-                           Random(recipe.seed, 2 * (index / options_.folds)));
+    return fold_of(examples_.y, problem_, options_.folds, index % options_.folds,
+                   Random(recipe.seed, 2 * (index / options_.folds)));
   }
 
   const Design& design_;

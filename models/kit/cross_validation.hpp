@@ -15,12 +15,13 @@ struct CvResult {
     Scores scores;
     std::size_t rows = 0;  // held out
     History history{};     // without weights
+    Rows held_out{};
   };
   std::vector<Fold> folds;  // repeat after repeat
   Scores mean;              // over the folds
-  Tensor predictions;       // of each row while it was held out, in the first repeat
+  Tensor predictions;       // of each row while it was held out, in the first repeat; else NaN
 
-  Spread spread() const;  // of the accuracy, or of R2
+  Spread spread() const;  // of the headline score
   std::size_t steps() const;
   double seconds() const;  // of training, summed over the folds
   double loss() const;

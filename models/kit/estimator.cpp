@@ -1,6 +1,7 @@
 #include <tapegrad/models/kit/estimator.hpp>
 #include <tapegrad/models/kit/folds.hpp>
 #include <tapegrad/ops/losses.hpp>
+#include <tapegrad/ops/shape.hpp>
 
 namespace tapegrad {
 namespace {
@@ -39,36 +40,46 @@ Estimator::Estimator(Design design, Recipe recipe, Problem problem)
     fail("this model tells two classes apart, and there are {}; use the model mlp",
          problem.outputs);
   }
-  if (classifies() && design_.coding == Coding::index && !design_.output) {
+  if (classifies() && design_.coding == Coding::index && !design_.output && !design_.prediction) {
     design_.output = [](Arg logits) { return softmax(logits); };
     probabilities_ = true;
   }
   if (!design_.loss)
     design_.loss = classifies() && design_.coding == Coding::index ? cross_entropy : mse;
-  const Design::Blueprint blueprint{problem.inputs, output_count(), recipe_};
+  if (!classifies() && !regresses() && !design_.objective)
+    fail("this model needs a target; only one with an objective of its own can do without");
+  if (!classifies() && recipe_.class_weights != "none")
+    fail("class-weights: there are no classes to weigh");
+  output_count_ = regresses()                        ? problem.outputs
+                  : !classifies()                    ? problem.inputs
+                  : design_.coding == Coding::binary ? 1
+                                                     : problem.outputs;
+  const Design::Blueprint blueprint{problem.inputs, output_count(), recipe_, problem.shape};
   require_modest_size(blueprint);
   const FreshSeeds seeds(Random(recipe_.seed, unseeded_layers).next());
   network_ = design_.network(blueprint);
   predicts_unchecked_ =
-      design_.replay_unchecked || (network_->is_built_in() && (probabilities_ || !design_.output));
-  optimizer_ = make_optimizer(recipe_, network_->parameters());
+      design_.replay_unchecked ||
+      (network_->is_built_in() && !design_.prediction && (probabilities_ || !design_.output));
+  if (has_optimizer(recipe_)) optimizer_ = make_optimizer(recipe_, network_->parameters());
   if (recipe_.dropout > 0 && network_->with_role(Module::Role::random_stream).empty() &&
       network_->with_role(Module::Role::state).empty()) {
     fail("dropout is {}, but this network has no Dropout layer to use it", recipe_.dropout);
   }
 
   const Tape tape(recipe_.dtype, Tape::ShapesOnly{});
-  const Shape given = forward(Tensor::zeros({2, problem.inputs})).shape(),
-              needed{2, output_count()};
+  const Shape given = forward(Tensor::zeros({2, problem.inputs})).shape();
+  if (!classifies() && !regresses() && given.rank() == 2) output_count_ = given[1];
+  const Shape needed{2, output_count()};
   if (given != needed)
     fail("for 2 rows the network gives shape {}, and this task needs {}", given, needed);
 }
 
 void Estimator::fit_scalers(const Examples& examples) {
   require_suitable(examples);
-  inputs_ = Scaler::fit(examples.x, recipe_.scaling);
+  inputs_ = Scaler::fit(flat(examples.x), recipe_.scaling);
   const bool keeps_units = design_.output || recipe_.scaling == Scaling::none;
-  if (!classifies())
+  if (regresses())
     targets_ = Scaler::fit(examples.y, design_.target_scaling.value_or(
                                            keeps_units ? Scaling::none : Scaling::standard));
 }
@@ -77,9 +88,9 @@ void Estimator::require_suitable(const Examples& examples) const {
   const std::size_t rows = examples.rows();
   const Shape x_shape{rows, problem_.inputs},
       y_shape = classifies() ? Shape{rows} : Shape{rows, problem_.outputs};
-  if (examples.x.shape() != x_shape || examples.y.shape() != y_shape) {
+  if (flat(examples.x).shape() != x_shape || examples.y.shape() != y_shape) {
     fail("the examples have shapes {} and {}, and this model needs {} and {}", examples.x.shape(),
-         examples.y.shape(), x_shape, y_shape);
+         examples.y.shape(), shape_of(rows), y_shape);
   }
   if (classifies()) detail::require_classes(examples.y, problem_.outputs);
 }
@@ -87,8 +98,10 @@ void Estimator::require_suitable(const Examples& examples) const {
 Examples Estimator::prepare(const Examples& examples) const {
   require_suitable(examples);
   const std::size_t rows = examples.rows();
-  Examples prepared{inputs_.apply(examples.x, recipe_.dtype), examples.y.to(recipe_.dtype)};
-  if (!classifies()) {
+  Examples prepared{inputs_.apply(flat(examples.x), recipe_.dtype).reshape(shape_of(rows)),
+                    examples.y.to(recipe_.dtype), row_weights(examples)};
+  if (!classifies() && !regresses()) return prepared;
+  if (regresses()) {
     prepared.y = targets_.apply(examples.y, recipe_.dtype);
   } else if (design_.coding == Coding::binary) {
     prepared.y = prepared.y.reshape({rows, 1});
@@ -101,13 +114,110 @@ Examples Estimator::prepare(const Examples& examples) const {
   return prepared;
 }
 
+Tensor Estimator::flat(const Tensor& x) const {
+  const bool is_shaped = x.shape().rank() > 2 && x.shape() == shape_of(x.shape()[0]);
+  return is_shaped ? x.reshape({x.shape()[0], problem_.inputs}) : x;
+}
+
+Shape Estimator::shape_of(std::size_t rows) const {
+  Shape shape{rows};
+  for (std::size_t axis = 0; axis < problem_.shape.rank(); ++axis)
+    shape.push_back(problem_.shape[axis]);
+  return shape;
+}
+
+// The rows' own weights times those of their classes, scaled to a mean of 1.
+std::optional<Tensor> Estimator::row_weights(const Examples& examples) const {
+  const std::size_t rows = examples.rows();
+  std::vector<double> counts(classifies() ? problem_.outputs : 0);
+  const auto class_of = [&](std::size_t row) { return static_cast<std::size_t>(examples.y[row]); };
+  for (std::size_t row = 0; classifies() && row < rows; ++row) ++counts[class_of(row)];
+  const std::vector<double> by_class = recipe_.weights_of_classes(counts);
+  if (!examples.weights && by_class.empty()) return {};
+  std::vector<double> weights =
+      examples.weights ? examples.weights->to_vector() : std::vector(rows, 1.0);
+  for (std::size_t row = 0; row < rows && !by_class.empty(); ++row)
+    weights[row] *= by_class[class_of(row)];
+  const double mean = spread_of(weights).mean;
+  for (double& weight : weights) weight = mean > 0 ? weight / mean : 1;
+  return Tensor({rows}, weights, recipe_.dtype);
+}
+
+Design::Batch Estimator::batch(Arg scaled, Var coded_target, Var weights) const {
+  const bool is_flat = problem_.shape.rank() > 1 && scaled.shape().rank() == 2;
+  return {*network_, recipe_, is_flat ? reshape(scaled, shape_of(scaled.shape()[0])) : Var(scaled),
+          coded_target, weights};
+}
+
 Var Estimator::forward(Arg scaled) const {
-  const Var y = (*network_)(scaled);
+  const Design::Batch given = batch(scaled, {}, {});
+  if (design_.prediction) {
+    const Var y = design_.prediction(given);
+    return y.shape().rank() == 1 ? unsqueeze(y, 1) : y;
+  }
+  const Var y = (*network_)({given.x, scaled.site});
   return design_.output ? design_.output(y) : y;
 }
 
-Var Estimator::loss(Arg scaled, Arg coded_target) const {
-  return design_.loss((*network_)(scaled).named("y"), coded_target);
+Var Estimator::loss(Arg scaled, Arg coded_target, Var weights) const {
+  const Design::Batch given = batch(scaled, coded_target, weights);
+  if (!design_.objective)
+    return weighted(design_.loss, (*network_)({given.x, scaled.site}).named("y"), coded_target,
+                    weights);
+  const Var value = design_.objective(given);
+  if (value.size() != 1)
+    fail("the objective has shape {}, not one number; take its mean", value.shape());
+  const auto& nodes = current_tape().nodes;
+  const auto reads_weights = [&](const Node& node) {
+    return std::ranges::count(node.inputs(), weights.index()) > 0;
+  };
+  if (weights.is_recorded() &&
+      std::none_of(&nodes[weights.index()], nodes.data() + nodes.size(), reads_weights))
+    fail("this model's objective does not use weights for rows or classes; leave them out");
+  return value;
+}
+
+Var Estimator::penalty(Arg scaled, Arg coded_target, Var weights) const {
+  return design_.penalty ? design_.penalty(batch(scaled, coded_target, weights)) : Var{};
+}
+
+detail::Criterion Estimator::criterion() const {
+  detail::Criterion own{[this](Var x, Var y, Var weights) { return loss(x, y, weights); }};
+  if (design_.penalty)
+    own.penalty = [this](Var x, Var y, Var weights) { return penalty(x, y, weights); };
+  own.is_built_in = !design_.objective && !design_.penalty &&
+                    detail::Criterion::of(*network_, design_.loss).is_built_in;
+  return own;
+}
+
+// Builds the network again with another value, and looks for a difference in what it records.
+bool Estimator::uses(const std::string& setting) const {
+  const auto outline = [](const Estimator& built) {
+    const Tape scope(built.recipe_.dtype, Tape::ShapesOnly{});
+    built.forward(Tensor::zeros({2, built.problem_.inputs}));
+    std::vector<std::pair<const Op*, Shape>> steps;
+    for (const Node& node : std::span(current_tape().nodes.data(), scope.size()))
+      steps.emplace_back(node.op, node.shape());
+    return steps;
+  };
+  Recipe other = recipe_;
+  if (setting == "activation") other.activation = recipe_.activation == "tanh" ? "relu" : "tanh";
+  if (setting == "hidden") {
+    for (std::size_t& size : other.hidden) ++size;
+    other.hidden.push_back(2);
+  }
+  try {
+    return outline(*this) != outline(Estimator(design_, other, problem_));
+  } catch (const Error&) {
+    return true;  // it minds the value
+  }
+}
+
+Scores Estimator::score(const Examples& examples) const {
+  if (classifies() || regresses())
+    return tapegrad::score(problem_.task, predict(examples.x), examples.y);
+  return {.task = problem_.task,
+          .loss = detail::mean_loss(criterion(), prepare(examples), recipe_.batch)};
 }
 
 FitOptions Estimator::fit_options() const {
@@ -124,12 +234,12 @@ FitOptions Estimator::fit_options() const {
 }
 
 void Estimator::fit(const Examples& examples, const Callback& on_epoch) {
+  if (!optimizer_) make_optimizer(recipe_, {});  // which says that there is none
   FitOptions options = fit_options();
   options.on_epoch = on_epoch;
   Examples training = examples;
   if (recipe_.patience > 0 && examples.rows() >= fewest_rows_to_stop_early) {
-    const Fold fold =
-        stratified_fold(examples.y, problem_.task, 10, 4, Random(recipe_.seed, holding_out));
+    const Fold fold = held_out(examples.y, problem_, 10, Random(recipe_.seed, holding_out));
     training = examples.take(fold.train);
     options.validation = examples.take(fold.test);
     options.patience = recipe_.patience;
@@ -137,7 +247,7 @@ void Estimator::fit(const Examples& examples, const Callback& on_epoch) {
   if (history_.epochs() == 0) fit_scalers(training);
   training = prepare(training);
   if (options.validation) options.validation = prepare(*options.validation);
-  detail::continue_fit(*network_, *optimizer_, design_.loss, training, options, history_);
+  detail::continue_fit(*network_, *optimizer_, criterion(), training, options, history_);
 }
 
 void Estimator::outputs(std::span<const double> x, std::span<double> result) const {
@@ -166,7 +276,7 @@ void Estimator::outputs(std::span<const double> x, std::span<double> result) con
     for (std::size_t i = 0; i < rows; ++i) {
       for (std::size_t j = 0, at = i * y.stride; j < width; ++j, ++at) {
         const double value = type == f32 ? y.template as<float>()[at] : y.template as<double>()[at];
-        result[i * width + j] = classifies() ? value : targets_.invert(value, j);
+        result[i * width + j] = regresses() ? targets_.invert(value, j) : value;
       }
     }
   };
@@ -174,10 +284,11 @@ void Estimator::outputs(std::span<const double> x, std::span<double> result) con
       [&](Workspace& space) { with_type(recipe_.dtype, [&](auto type) { run(space, type); }); });
 }
 
-Tensor Estimator::outputs(const Tensor& x) const {
+Tensor Estimator::outputs(const Tensor& given) const {
+  const Tensor x = flat(given);
   if (x.shape().rank() != 2 || x.shape()[1] != problem_.inputs)
     fail("predict: shape {} is not [rows, {}]", x.shape(), problem_.inputs);
-  constexpr std::size_t stretch = 8192;
+  const std::size_t stretch = std::clamp<std::size_t>((1 << 19) / problem_.inputs, 256, 8192);
   const std::size_t rows = x.shape()[0], width = output_count();
   const Tensor doubles = x.to(f64);
   Tensor result = Tensor::empty({rows, width});

@@ -1,48 +1,13 @@
 #pragma once
 
-#include <tapegrad/models/kit/recipe.hpp>
+#include <tapegrad/models/kit/design.hpp>
 #include <tapegrad/models/kit/scores.hpp>
 
 namespace tapegrad {
 
-struct Problem {
-  Task task = Task::classify;
-  std::size_t inputs = 0, outputs = 0;  // outputs: classes, or targets
-};
-
-// How a loss wants its classes: as indices, as one-hot rows, or as one 0-or-1 output.
-enum class Coding { index, one_hot, binary };
-
-// A kind of network, and what it learns by.
-struct Design {
-  struct Blueprint {
-    std::size_t inputs, outputs;
-    const Recipe& recipe;
-    // The inputs, the recipe's hidden layers, and the outputs.
-    std::vector<std::size_t> sizes() const;
-    // Of fully connected layers of those sizes.
-    std::size_t weights() const;
-  };
-  std::function<std::unique_ptr<Module>(const Blueprint&)> network{};
-  // By default, cross-entropy on class indices with softmax outputs; or mse, for regression.
-  Loss loss{};
-  Coding coding = Coding::index;
-  std::function<Var(Arg)> output{};  // applied to the network's result when predicting
-  // Of regression targets. By default standard; or none if there is an `output`, or the inputs have
-  // none.
-  std::optional<Scaling> target_scaling{};
-  bool replay_unchecked = false;  // as in FitOptions, and for predicting too
-};
-
-// For Design::network: a Module whose constructor takes the blueprint.
-template <std::derived_from<Module> Network>
-std::unique_ptr<Module> build(const Design::Blueprint& blueprint) {
-  return std::make_unique<Network>(blueprint);
-}
-
 // A network with all that surrounds it: scalers, an optimiser, and the history of its training.
-// It takes unscaled [rows, inputs] with NaN for missing values. Targets are [rows] of class
-// indices, or [rows, targets] in their own units.
+// It takes unscaled [rows, inputs], or rows of the problem's shape, with NaN for missing values.
+// Targets are [rows] of class indices, or [rows, targets] in their own units.
 class Estimator {
  public:
   Estimator(Design design, Recipe recipe, Problem problem);
@@ -59,25 +24,24 @@ class Estimator {
   // In the form of the targets.
   Tensor predict(const Tensor& x) const { return decide(outputs(x)); }
   Tensor decide(const Tensor& outputs) const;
-  Scores score(const Examples& examples) const {
-    return tapegrad::score(problem_.task, predict(examples.x), examples.y);
-  }
+  Scores score(const Examples& examples) const;
 
   // The pieces, for tools that look inside. `prepare` scales and codes examples for the loss.
   Examples prepare(const Examples& examples) const;
   void fit_scalers(const Examples& examples);
   FitOptions fit_options() const;  // all but early stopping
   Var forward(Arg scaled) const;
-  Var loss(Arg scaled, Arg coded_target) const;
+  Var loss(Arg scaled, Arg coded_target, Var weights = {}) const;
+  Var penalty(Arg scaled, Arg coded_target, Var weights = {}) const;  // Var{} if there is none
+  // Whether "hidden", or "activation", changes what is computed.
+  bool uses(const std::string& setting) const;
   Module& network() const { return *network_; }
   const Recipe& recipe() const { return recipe_; }
   const Problem& problem() const { return problem_; }
   const History& history() const { return history_; }
   const Scaler& input_scaler() const { return inputs_; }
   const Scaler& target_scaler() const { return targets_; }  // regression only
-  std::size_t output_count() const {
-    return design_.coding == Coding::binary && classifies() ? 1 : problem_.outputs;
-  }
+  std::size_t output_count() const { return output_count_; }
   bool gives_probabilities() const { return probabilities_; }
 
   // The network's tensors, and beside them, under "tapegrad.", all that is needed to go on.
@@ -90,7 +54,13 @@ class Estimator {
     Tensor scaled;
   };
   bool classifies() const { return problem_.task == Task::classify; }
+  bool regresses() const { return problem_.task == Task::regress; }
   void require_suitable(const Examples& examples) const;
+  Tensor flat(const Tensor& x) const;
+  Shape shape_of(std::size_t rows) const;
+  Design::Batch batch(Arg scaled, Var coded_target, Var weights) const;
+  detail::Criterion criterion() const;
+  std::optional<Tensor> row_weights(const Examples& examples) const;
   template <class Self, class Visit>
   static void for_each_list(Self& self, Visit visit);
 
@@ -99,7 +69,9 @@ class Estimator {
   Problem problem_;
   bool probabilities_ = false, predicts_unchecked_ = false;
   std::unique_ptr<Module> network_;
-  std::unique_ptr<Optimizer> optimizer_;
+  std::size_t output_count_ = 0;
+  std::unique_ptr<Optimizer> optimizer_;  // null if this program has none of that name
+  StateDict optimizer_state_;             // then, what a file holds of it
   Scaler inputs_, targets_;
   History history_;
   PerThread<Workspace> workspaces_;

@@ -21,14 +21,15 @@ void Estimator::for_each_list(Self& self, Visit visit) {
     visit(name + ".spread", scaler.spread, columns);
   };
   visit_scaler("inputs", self.inputs_, self.problem_.inputs);
-  if (!self.classifies()) visit_scaler("targets", self.targets_, self.problem_.outputs);
+  if (self.problem_.task == Task::regress)
+    visit_scaler("targets", self.targets_, self.problem_.outputs);
   visit("losses", self.history_.losses, std::nullopt);
   visit("validation_losses", self.history_.validation_losses, std::nullopt);
 }
 
 StateDict Estimator::state_dict() const {
   if (inputs_.mean.empty()) fail("this model has not been trained yet");
-  StateDict tensors;
+  StateDict tensors = optimizer_state_;
   const StateDict weights = network_->state_dict();
   for (const auto& [name, tensor] : network_->state_dict(Module::Saved::everything)) {
     tensors[weights.contains(name) ? name : prefix + "network." + name] = tensor;
@@ -39,7 +40,7 @@ StateDict Estimator::state_dict() const {
   tensors[prefix + "progress"] =
       Tensor({3}, {static_cast<double>(history_.steps), static_cast<double>(history_.best_epoch),
                    history_.initial_loss});
-  for (std::size_t i = 0; i < optimizer_->state().size(); ++i)
+  for (std::size_t i = 0; optimizer_ && i < optimizer_->state().size(); ++i)
     tensors[numbered("optimizer", i)] = optimizer_->state()[i].value();
   for (std::size_t i = 0; i < history_.last_weights.size(); ++i)
     tensors[numbered("last_weights", i)] = history_.last_weights[i];
@@ -59,7 +60,6 @@ void Estimator::load_state_dict(const StateDict& tensors) {
     Problem problem_;
     Scaler inputs_{}, targets_{};
     History history_{};
-    bool classifies() const { return problem_.task == Task::classify; }
   } loaded{problem_};
   for_each_list(
       loaded, [&](const std::string& name, std::vector<double>& list, std::optional<Shape> shape) {
@@ -76,8 +76,10 @@ void Estimator::load_state_dict(const StateDict& tensors) {
   history.best_epoch = static_cast<std::size_t>(progress[1]);
   history.initial_loss = progress[2];
 
-  const std::vector<Parameter>&state = optimizer_->state(),
-        weights = detail::weights_and_state(*network_, *optimizer_);
+  // Without its optimiser a model can predict, and is saved again whole.
+  std::vector<Parameter> state, weights;
+  if (optimizer_)
+    state = optimizer_->state(), weights = detail::weights_and_state(*network_, *optimizer_);
   std::vector<Tensor> moments;
   for (std::size_t i = 0; i < state.size(); ++i)
     moments.push_back(take(numbered("optimizer", i), state[i].shape()));
@@ -87,11 +89,14 @@ void Estimator::load_state_dict(const StateDict& tensors) {
       break;
     history.last_weights.push_back(take(numbered("last_weights", i), weights[i].shape()));
   }
-  StateDict own;
+  StateDict own, unread;
   const std::string state_prefix = prefix + "network.";
   for (const auto& [name, tensor] : tensors) {
     if (name.starts_with(state_prefix)) own[name.substr(state_prefix.size())] = tensor;
     if (!name.starts_with(prefix)) own[name] = tensor;
+    if (!optimizer_ &&
+        (name.starts_with(prefix + "optimizer.") || name.starts_with(prefix + "last_weights.")))
+      unread[name] = tensor;
   }
   network_->load_state_dict(own, Module::Saved::everything);
 
@@ -101,6 +106,7 @@ void Estimator::load_state_dict(const StateDict& tensors) {
   inputs_ = std::move(loaded.inputs_);
   targets_ = std::move(loaded.targets_);
   history_ = std::move(history);
+  optimizer_state_ = std::move(unread);
 }
 
 }  // namespace tapegrad

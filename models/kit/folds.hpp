@@ -1,7 +1,7 @@
 #pragma once
 
 #include <tapegrad/core/tensor/random.hpp>
-#include <tapegrad/models/kit/tables/task.hpp>
+#include <tapegrad/models/kit/design.hpp>
 #include <tapegrad/optim/examples.hpp>
 
 namespace tapegrad {
@@ -15,5 +15,12 @@ struct Fold {
 // `random` state are disjoint and cover all rows.
 Fold stratified_fold(const Tensor& y, Task task, std::size_t count, std::size_t index,
                      Random random);
+
+// The same for any problem. A series is cut in time instead, into one stretch more than there are
+// folds, and each fold trains on all that comes before its own.
+Fold fold_of(const Tensor& y, const Problem& problem, std::size_t count, std::size_t index,
+             Random random);
+// Holds out one part in `count`: of a series, the last.
+Fold held_out(const Tensor& y, const Problem& problem, std::size_t count, Random random);
 
 }  // namespace tapegrad

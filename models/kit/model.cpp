@@ -16,9 +16,9 @@ void require_readable_version(const TensorFile& file) {
         "Module::load_state_dict");
   }
   if (const std::string& found = entry(file, "format");
-      found != std::to_string(Model::format_version)) {
-    fail("it has format version {}, and tapegrad {} reads version {}; use a newer tapegrad", found,
-         version, Model::format_version);
+      found != "1" && found != std::to_string(Model::format_version)) {
+    fail("it has format version {}, and tapegrad {} reads up to version {}; use a newer tapegrad",
+         found, version, Model::format_version);
   }
 }
 
@@ -33,6 +33,14 @@ void require_plausible_size(const TensorFile& file, const Design::Blueprint& blu
 
 }  // namespace
 
+std::vector<std::string> Model::output_names() const {
+  if (schema_.task != Task::unsupervised) return schema_.targets;
+  std::vector names(output_count(), file_->design.prediction_name);
+  for (std::size_t i = 0; i < names.size() && names.size() > 1; ++i)
+    names[i] += std::to_string(i + 1);
+  return names;
+}
+
 TensorFile Model::to_file() const {
   TensorFile file{state_dict(),
                   {{"tapegrad.format", std::to_string(format_version)},
@@ -45,23 +53,30 @@ TensorFile Model::to_file() const {
 
 Model Model::from_file(const TensorFile& file, const Overrides& overrides) {
   require_readable_version(file);
-  Recipe saved;
-  for (const Recipe::Setting& setting : saved.settings())
-    saved.set(setting.name, entry(file, "recipe." + setting.name));
+  const ModelFile& declared = model_file(entry(file, "model"));
+  // Version 1 has no class weights, and a model file may have gained settings since it was saved.
+  Recipe saved{.own = declared.recipe.own};
+  for (const Recipe::Setting& setting : saved.settings()) {
+    const bool is_optional = std::ranges::count(saved.own, setting.name, &Recipe::Own::name) > 0 ||
+                             (setting.name == "class-weights" && entry(file, "format") == "1");
+    if (!is_optional || file.metadata.contains("tapegrad.recipe." + setting.name))
+      saved.set(setting.name, entry(file, "recipe." + setting.name));
+  }
   Recipe recipe = saved;
   for (const auto& [name, value] : overrides) recipe.set(name, value);
   const auto fixed = [](const Recipe& r) {
     return std::tuple(r.hidden, r.activation, r.dropout > 0, r.optimizer, r.patience > 0, r.scaling,
-                      r.dtype, r.seed);
+                      r.dtype, r.seed, r.own);
   };
   if (fixed(recipe) != fixed(saved)) {
     fail(
-        "a saved model keeps its hidden sizes, activation, optimiser, scaling, dtype and seed, and "
+        "a saved model keeps its hidden sizes, activation, optimiser, scaling, dtype, seed and own "
+        "settings, and "
         "whether it uses dropout and early stopping; drop those flags, or train a new one");
   }
   Schema schema = schema_from_json(entry(file, "schema"));
   require_plausible_size(file, {schema.inputs(), schema.outputs(), recipe});
-  Model model(model_file(entry(file, "model")), recipe, std::move(schema));
+  Model model(declared, recipe, std::move(schema));
   model.load_state_dict(file.tensors);
   return model;
 }
@@ -78,7 +93,7 @@ Model Model::load(const std::filesystem::path& path, const Overrides& overrides)
 Model train(const std::string& name, const Dataset& dataset, const Overrides& overrides) {
   const ModelFile& file = model_file(name);
   Model model(file, file.recipe_for(dataset, overrides), dataset.schema);
-  model.fit({dataset.x, dataset.y});
+  model.fit(dataset.training());
   return model;
 }
 
@@ -86,7 +101,7 @@ CvResult cross_validate(const std::string& name, const Dataset& dataset, const O
                         const CvOptions& options) {
   const ModelFile& file = model_file(name);
   return cross_validate(file.design, file.recipe_for(dataset, overrides),
-                        problem_of(dataset.schema), {dataset.x, dataset.y}, options);
+                        problem_of(dataset.schema), dataset.examples(), options);
 }
 
 TuneResult tune(const std::string& name, const Dataset& dataset, const Overrides& overrides,
@@ -94,11 +109,13 @@ TuneResult tune(const std::string& name, const Dataset& dataset, const Overrides
   const ModelFile& file = model_file(name);
   const Recipe recipe = file.recipe_for(dataset, overrides);
   Grid grid = Grid::around(recipe);
-  if (overrides.contains("hidden")) grid.hidden = {recipe.hidden};
+  if (overrides.contains("hidden") ||
+      !Estimator(file.design, recipe, problem_of(dataset.schema)).uses("hidden"))
+    grid.hidden = {recipe.hidden};
+  std::erase_if(grid.own, [&](const auto& each) { return overrides.contains(each.first); });
   if (overrides.contains("lambda")) grid.lambda = {recipe.lambda};
   if (overrides.contains("lr")) grid.lr = {recipe.lr};
-  return tune(file.design, recipe, problem_of(dataset.schema), {dataset.x, dataset.y}, grid,
-              options);
+  return tune(file.design, recipe, problem_of(dataset.schema), dataset.examples(), grid, options);
 }
 
 }  // namespace tapegrad

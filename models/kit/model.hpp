@@ -8,7 +8,7 @@ namespace tapegrad {
 // An estimator that knows its model file and its table's columns, and so can be saved whole.
 class Model : public Estimator {
  public:
-  static constexpr int format_version = 1;
+  static constexpr int format_version = 2;
 
   Model(const ModelFile& file, const Recipe& recipe, Schema schema)
       : Estimator(file.design, recipe, problem_of(schema)),
@@ -17,6 +17,8 @@ class Model : public Estimator {
 
   const ModelFile& file() const { return *file_; }
   const Schema& schema() const { return schema_; }
+  // Of its outputs, unless those are classes.
+  std::vector<std::string> output_names() const;
 
   void save(const std::filesystem::path& path) const { save_safetensors(path, to_file()); }
   TensorFile to_file() const;

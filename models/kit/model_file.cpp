@@ -1,6 +1,7 @@
 #include <bit>
 
 #include <tapegrad/core/files/data_dir.hpp>
+#include <tapegrad/models/kit/arrays.hpp>
 #include <tapegrad/models/kit/model_file.hpp>
 
 void tapegrad_link_model_files();  // written by the build
@@ -12,6 +13,15 @@ std::multimap<std::string, ModelFile>& registry() {
   static std::multimap<std::string, ModelFile> models;
   tapegrad_link_model_files();
   return models;
+}
+
+// Null if the source is a file.
+const ModelFile::BuiltInData* built_in(const ModelFile& file, const std::string& source) {
+  if (source.empty() && file.data.empty())
+    fail("the model {} has no data of its own; give it a table with --data", file.name);
+  if (source.empty()) return file.data.data();
+  const auto found = std::ranges::find(file.data, source, &ModelFile::BuiltInData::name);
+  return found != file.data.end() && !std::filesystem::is_regular_file(source) ? &*found : nullptr;
 }
 
 }  // namespace
@@ -36,20 +46,64 @@ const ModelFile& model_file(const std::string& name) {
 }
 
 Recipe ModelFile::recipe_for(const Dataset& dataset, const Overrides& overrides) const {
+  if ((columns.task == Task::unsupervised && dataset.schema.task != Task::unsupervised) ||
+      (columns.window > 0 && dataset.schema.window == 0))
+    fail("the model {} reads tables in a way of its own; use its `dataset` function", name);
   Recipe result = recipe;
   for (const auto& [setting, value] : overrides) result.set(setting, value);
   if (adapt) adapt(result, dataset);
   for (const auto& [setting, value] : overrides) result.set(setting, value);
+  for (const char* setting : {"hidden", "activation"}) {
+    if (overrides.contains(setting) &&
+        !Estimator(design, result, problem_of(dataset.schema)).uses(setting))
+      fail("the model {} has no use for --{}; leave it out", name, setting);
+  }
   return result;
 }
 
 Table ModelFile::table(const std::string& source) const {
-  if (source.empty() && data.empty())
-    fail("the model {} has no data of its own; give it a table with --data", name);
-  if (source.empty()) return data[0].read();
-  const auto built_in = std::ranges::find(data, source, &BuiltInData::name);
-  return built_in != data.end() && !std::filesystem::is_regular_file(source) ? built_in->read()
-                                                                             : read_table(source);
+  const BuiltInData* own = built_in(*this, source);
+  if (own && !own->read) fail("the data set {} is not a table", own->name);
+  return own ? own->read() : read_table(source);
+}
+
+Dataset ModelFile::dataset(const std::string& source, const TableOptions& options) const {
+  const bool has_target = columns.task != Task::unsupervised;
+  const auto refuse = [&](bool is_given, const char* flags, const char* reason) {
+    if (is_given) fail("{} cannot be used with {} here: {}", flags, name, reason);
+  };
+  refuse(!has_target && (!options.target.empty() || options.task), "--target and --task",
+         "it has no target");
+  refuse(columns.window == 0 && options.window > 0, "--window", "it does not forecast");
+  refuse(columns.window > 0 && options.task == Task::classify, "--task classify",
+         "it forecasts numbers");
+  const auto either = [](const std::string& given, const std::string& usual) {
+    return given.empty() ? usual : given;
+  };
+  const TableOptions merged{
+      either(options.target, columns.target), either(options.ignore, columns.ignore),
+      options.task ? options.task : columns.task, either(options.weights, columns.weights),
+      options.window > 0 ? options.window : columns.window};
+  const BuiltInData* own = built_in(*this, source);
+  if (own ? !own->make : array_files(source).empty()) return make_dataset(table(source), merged);
+  refuse(!(options.target + options.ignore + options.weights).empty(),
+         "--target, --ignore and --weights", "the data is not a table");
+  refuse(own && options.task, "--task", "its own data has a task already");
+  refuse(!own && merged.window > 0, "arrays", "it forecasts a column of a table");
+  return own ? own->make() : read_arrays(source, merged.task);
+}
+
+Dataset ModelFile::dataset(const std::string& source, const Schema& schema, Targets targets) const {
+  const BuiltInData* own = built_in(*this, source);
+  if (own && own->make) {
+    Dataset made = own->make();
+    if (problem_of(made.schema).shape != problem_of(schema).shape ||
+        made.schema.classes != schema.classes)
+      fail("the data set {} has other inputs or classes than the model was trained on", own->name);
+    return made;
+  }
+  if (!own && !array_files(source).empty()) return read_arrays(source, schema, targets);
+  return make_dataset(table(source), schema, targets);
 }
 
 decltype(Design::network) mlp_network(const Init& init) {

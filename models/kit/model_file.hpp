@@ -13,7 +13,8 @@ using Overrides = std::map<std::string, std::string>;
 struct ModelFile {
   struct BuiltInData {
     std::string name;
-    std::function<Table()> read;
+    std::function<Table()> read{};
+    std::function<Dataset()> make{};  // for data that is not a table
   };
   // One row, scaled and coded, and the parameters in order, as plain numbers.
   struct HandCase {
@@ -33,11 +34,16 @@ struct ModelFile {
   std::function<std::vector<std::vector<double>>(const HandCase&)> by_hand{};
   // A sentence about a finished run.
   std::function<std::string(const Scores&)> verdict{};
+  // How it reads a table: {.task = Task::unsupervised} for no target, {.window = 24} to forecast.
+  TableOptions columns{};
 
+  // It refuses a setting that the model does not use.
   Recipe recipe_for(const Dataset& dataset, const Overrides& overrides = {}) const;
   // The built-in data set of that name, the default one if it is empty, or else a file.
   Table table(const std::string& source = "") const;
-  Dataset dataset(const std::string& source = "") const { return make_dataset(table(source)); }
+  // The same as a data set, which may also come from arrays; and that for a trained model.
+  Dataset dataset(const std::string& source = "", const TableOptions& options = {}) const;
+  Dataset dataset(const std::string& source, const Schema& schema, Targets targets) const;
 };
 
 // At namespace scope, gives a model every verb of the command.
@@ -49,7 +55,8 @@ const ModelFile& model_file(const std::string& name);
 std::vector<const ModelFile*> model_files();
 
 inline Problem problem_of(const Schema& schema) {
-  return {schema.task, schema.inputs(), schema.outputs()};
+  return {schema.task, schema.inputs(), schema.outputs(),
+          schema.shape.empty() ? Shape{schema.inputs()} : Shape(schema.shape), schema.window > 0};
 }
 
 // For Design::network: an Mlp with the recipe's layers, activation, dropout, precision and seed.

@@ -37,6 +37,10 @@ void for_each_setting(R& r, Visit visit) {
   visit("order", r.order, "Of the rows in an epoch: shuffled, fixed or drawn", Range{});
   visit("dtype", r.dtype, "f32 or f64", Range{});
   visit("seed", r.seed, "Seed for weights, folds and shuffling", Range{});
+  visit("class-weights", r.class_weights, "none, balanced, or one for each class, such as 1,5",
+        Range{});
+  for (auto& each : r.own)
+    visit(each.name.c_str(), each.value, each.help.c_str(), Range{each.low, each.high});
 }
 
 std::vector<std::string> names_of(Scaling) { return {"standard", "min-max", "none"}; }
@@ -71,14 +75,15 @@ T from_text(const char* name, const std::string& text, Range range) {
     if (error != std::errc{} || end != text.data() + text.size() ||
         !(number >= range.low && number <= range.high)) {
       fail("{}: '{}' is not a {}number {}", name, text, std::is_integral_v<T> ? "whole " : "",
-           range.high < 1e9 ? fmt::format("from {} to {}", range.low, range.high)
-           : range.low > 0  ? "above 0"
-                            : "from 0 up");
+           range.high < 1e9                  ? fmt::format("from {} to {}", range.low, range.high)
+           : range.low > 0 && range.low <= 1 ? "above 0"
+                                             : fmt::format("from {} up", range.low));
     }
   } else {
     for (std::size_t start = 0; text != "none" && start <= text.size();) {
       const std::size_t comma = std::min(text.find(',', start), text.size());
-      value.push_back(from_text<std::size_t>(name, text.substr(start, comma - start), range));
+      value.push_back(
+          from_text<typename T::value_type>(name, text.substr(start, comma - start), range));
       start = comma + 1;
     }
   }
@@ -121,8 +126,28 @@ void Recipe::set(const std::string& name, const std::string& value) {
   for_each_setting(*this, [&]<class T>(const char* own, T& field, const char*, Range range) {
     if (name == own) field = from_text<T>(own, value, range), known = true;
   });
-  if (!known) fail("there is no setting '{}'", name);
+  if (!known) fail("there is no setting '{}' in this model", name);
 }
+
+double Recipe::operator[](const std::string& name) const {
+  const auto found = std::ranges::find(own, name, &Own::name);
+  if (found == own.end()) fail("there is no setting '{}'; add it to the recipe's `own`", name);
+  return found->value;
+}
+
+std::vector<double> Recipe::weights_of_classes(const std::vector<double>& rows) const {
+  std::vector<double> weights;
+  if (class_weights == "balanced") {
+    for (const double count : rows) weights.push_back(1 / std::max(count, 1.0));
+    return weights;
+  }
+  weights = from_text<std::vector<double>>("class-weights", class_weights, {1e-30});
+  if (!weights.empty() && weights.size() != rows.size())
+    fail("class-weights: there are {} numbers for {} classes", weights.size(), rows.size());
+  return weights;
+}
+
+bool has_optimizer(const Recipe& recipe) { return optimizers().contains(recipe.optimizer); }
 
 NamedOptimizer::NamedOptimizer(const std::string& name, Factory factory) {
   optimizers()[name] = std::move(factory);

@@ -22,6 +22,21 @@ struct Recipe {
   Order order = Order::shuffled;
   Dtype dtype = f64;
   std::uint64_t seed = 1;
+  std::string class_weights = "none";  // or "balanced", or a number for each class: "1,5"
+
+  // A model file's own settings.
+  struct Own {
+    std::string name;
+    double value = 0;
+    std::string help{};
+    std::vector<double> tried{};  // by tune
+    double low = 0, high = 1e30;
+    bool operator==(const Own&) const = default;
+  };
+  std::vector<Own> own{};
+  double operator[](const std::string& name) const;
+  // The weight of each class, given how many rows it has. Empty if they all count the same.
+  std::vector<double> weights_of_classes(const std::vector<double>& rows) const;
 
   struct Setting {
     std::string name, value, help;
@@ -35,6 +50,8 @@ struct Recipe {
 
 // sgd, momentum, nesterov, adam, adamw or rmsprop, as the recipe says.
 std::unique_ptr<Optimizer> make_optimizer(const Recipe& recipe, std::vector<Parameter> parameters);
+
+bool has_optimizer(const Recipe& recipe);
 
 // One line at namespace scope gives your own optimiser a name for --optimizer.
 struct NamedOptimizer {

@@ -11,8 +11,11 @@ struct Scores {
   // Means over the targets. R2 is NaN for a target that does not vary.
   double r2 = 0, rmse = 0;
   std::vector<double> r2_by_target{}, rmse_by_target{};
+  double loss = 0;  // without a target: the model's own objective
 
-  double headline() const { return task == Task::classify ? accuracy : r2; }
+  double headline() const {
+    return task == Task::classify ? accuracy : task == Task::regress ? r2 : loss;
+  }
 };
 
 // Predictions have the form of the targets: [rows] of class indices, or [rows, targets].

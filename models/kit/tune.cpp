@@ -10,6 +10,9 @@ Grid Grid::around(const Recipe& recipe) {
     for (std::size_t& size : sizes) size = (size * halves + 1) / 2;
     if (grid.hidden.empty() || grid.hidden.back() != sizes) grid.hidden.push_back(sizes);
   }
+  for (const Recipe::Own& each : recipe.own) {
+    if (!each.tried.empty()) grid.own[each.name] = each.tried;
+  }
   return grid;
 }
 
@@ -18,8 +21,7 @@ TuneResult tune(const Design& design, const Recipe& recipe, const Problem& probl
   constexpr std::size_t parts = 5;
   if (examples.rows() < 2 * parts)
     fail("tuning needs at least {} rows, and there are {}", 2 * parts, examples.rows());
-  const Fold split =
-      stratified_fold(examples.y, problem.task, parts, parts / 2, Random(~recipe.seed));
+  const Fold split = held_out(examples.y, problem, parts, Random(~recipe.seed));
   const Examples training = examples.take(split.train);
 
   std::vector<Recipe> recipes;
@@ -31,6 +33,12 @@ TuneResult tune(const Design& design, const Recipe& recipe, const Problem& probl
       }
     }
   }
+  for (const auto& [name, values] : grid.own) {
+    const std::vector<Recipe> so_far = std::exchange(recipes, {});
+    for (const double value : values) {
+      for (const Recipe& each : so_far) recipes.emplace_back(each).set(name, fmt::to_string(value));
+    }
+  }
   if (recipes.empty()) fail("tune: the grid needs at least one hidden size, lambda and rate");
   auto results = cross_validate_each(design, recipes, problem, training, options);
 
@@ -38,6 +46,7 @@ TuneResult tune(const Design& design, const Recipe& recipe, const Problem& probl
   TuneResult tuned;
   const auto merit = [&](const std::optional<CvResult>& cv) {
     if (!cv) return -HUGE_VAL;
+    if (problem.task == Task::unsupervised) return -cv->mean.loss;
     return std::isnan(cv->mean.headline()) ? -cv->mean.rmse : cv->mean.headline();
   };
   tuned.best =
@@ -52,7 +61,7 @@ TuneResult tune(const Design& design, const Recipe& recipe, const Problem& probl
   tuned.history = chosen.history();
   tuned.test_predictions = chosen.predict(examples.x.take(split.test));
   tuned.test_targets = examples.y.take(split.test);
-  tuned.test_scores = score(problem.task, tuned.test_predictions, tuned.test_targets);
+  tuned.test_scores = chosen.score(examples.take(tuned.test_rows = split.test));
   return tuned;
 }
 

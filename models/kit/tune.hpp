@@ -8,8 +8,10 @@ namespace tapegrad {
 struct Grid {
   std::vector<std::vector<std::size_t>> hidden;
   std::vector<double> lambda, lr;
+  std::map<std::string, std::vector<double>> own{};
 
-  // Half, once and twice the hidden sizes; three lambdas; a third, once and three times the rate.
+  // Half, once and twice the hidden sizes; three lambdas; a third, once and three times the rate;
+  // and the values that the recipe's own settings ask to have tried.
   static Grid around(const Recipe& recipe);
 };
 
@@ -25,6 +27,7 @@ struct TuneResult {
   Scores test_scores{};
   Tensor test_predictions{}, test_targets{};
   History history{};
+  Rows test_rows{};
 };
 
 TuneResult tune(const Design& design, const Recipe& recipe, const Problem& problem,

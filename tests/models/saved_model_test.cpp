@@ -75,7 +75,7 @@ TEST_CASE("a damaged or newer file is refused with the cause") {
     damage(file);
     return error_of([&] { tg::Model::from_file(file); });
   };
-  CHECK_THAT(after([](auto& f) { f.metadata["tapegrad.format"] = "2"; }),
+  CHECK_THAT(after([](auto& f) { f.metadata["tapegrad.format"] = "3"; }),
              Has("use a newer tapegrad"));
   CHECK_THAT(after([](auto& f) { f.metadata.clear(); }), Has("not a tapegrad model"));
   CHECK_THAT(after([](auto& f) { f.metadata["tapegrad.model"] = "mine"; }),

@@ -5,13 +5,13 @@
 
 #include <tapegrad/models/kit/tables/columns.hpp>
 #include <tapegrad/models/kit/tables/selection.hpp>
+#include <tapegrad/models/kit/tables/splitter.hpp>
 #include <tapegrad/models/kit/tables/text.hpp>
 
 namespace tapegrad {
 namespace {
 
 using namespace detail;
-using Rows = std::vector<std::size_t>;
 
 // Each row's position in `labels`, or Levels::missing.
 std::vector<std::uint32_t> code(const Column& column, const std::vector<std::string>& labels,
@@ -37,7 +37,7 @@ std::vector<std::uint32_t> code(const Column& column, const std::vector<std::str
 // The rows that have a value, but not one with a code.
 Rows unknown_rows(const Column& column, const std::vector<std::uint32_t>& codes) {
   Rows rows;
-  for (std::size_t row = 0; row < codes.size(); ++row) {
+  for (std::uint32_t row = 0; row < codes.size(); ++row) {
     if (codes[row] == Levels::missing && !column.cells[row].is_missing()) rows.push_back(row);
   }
   return rows;
@@ -73,7 +73,8 @@ Tensor encode_features(const Table& table, const Rows& rows, Selection& selectio
         counted(unseen.size(), "row")));
   }
 
-  const std::size_t width = selection.schema.inputs();
+  const std::size_t width =
+      selection.schema.inputs() / std::max<std::size_t>(selection.schema.window, 1);
   Tensor x = Tensor::empty({rows.size(), width});
   constexpr std::size_t block = 32;  // rows at a time, so that both sides stay in the cache
   for (std::size_t start = 0; start < rows.size(); start += block) {
@@ -96,7 +97,8 @@ Tensor encode_features(const Table& table, const Rows& rows, Selection& selectio
 
 Tensor encode_targets(const Table& table, const Rows& rows, Selection& selection) {
   const Columns& targets = selection.targets;
-  if (targets.empty()) return Tensor::zeros({0});
+  if (targets.empty())
+    return Tensor::zeros(selection.schema.targets.empty() ? Shape{rows.size(), 0} : Shape{0});
   std::vector<double> y;
   if (selection.schema.task == Task::regress) {
     for (const Column* target : targets) {
@@ -122,9 +124,43 @@ Tensor encode_targets(const Table& table, const Rows& rows, Selection& selection
   return {{rows.size()}, y};
 }
 
-Dataset encode(const Table& table, Selection selection) {
+// Example i is the rows from i on, and its target is the row after them. Without targets there is
+// one example more, which forecasts the row after the last.
+Dataset in_windows(Dataset series, const Table& table, Targets targets) {
+  const std::size_t window = series.schema.window, width = series.x.shape()[1], rows = table.rows();
+  const bool has_targets = targets == Targets::required;
+  if (rows < window + has_targets)
+    fail("{}: {} are too few for a window of {}", table.name, counted(rows, "row"), window);
+  if (rows * window * width > max_one_hot_cells)
+    fail("{}: windows of {} pass the limit of {} cells; use a shorter --window", table.name, window,
+         max_one_hot_cells);
+  const double* const values = series.x.values<double>().data();
+  std::vector<double> x, y;
+  Rows kept;
+  for (std::size_t t = window; t < rows + !has_targets; ++t) {
+    const std::span next(values + t * width, has_targets ? width : 0);
+    if (std::ranges::any_of(next, [](double value) { return std::isnan(value); })) continue;
+    x.insert(x.end(), values + (t - window) * width, values + t * width);
+    y.insert(y.end(), next.begin(), next.end());
+    kept.push_back(static_cast<std::uint32_t>(t));
+  }
+  if (kept.empty()) fail("{}: no row has its target filled in", table.name);
+  if (has_targets && kept.size() < rows - window)
+    series.left_out.push_back(counted(rows - window - kept.size(), "row") + " without a target");
+  series.x = Tensor({kept.size(), window * width}, x);
+  if (has_targets) series.y = Tensor({kept.size(), width}, y), series.test_rows = kept.size() / 5;
+  if (series.weights) series.weights = series.weights->take(kept);
+  series.notes.push_back(
+      has_targets
+          ? "The rows are taken to be in order of time, and evenly spaced."
+          : fmt::format("The forecasts are for rows {} to {}, which is the one after the last.",
+                        window + 1, rows + 1));
+  return series;
+}
+
+Dataset encode(const Table& table, Selection selection, Targets targets) {
   Rows rows;
-  for (std::size_t row = 0; row < table.rows(); ++row) {
+  for (std::uint32_t row = 0; row < table.rows(); ++row) {
     const auto is_missing = [&](const Column* target) { return target->cells[row].is_missing(); };
     if (std::ranges::none_of(selection.targets, is_missing)) rows.push_back(row);
   }
@@ -133,14 +169,35 @@ Dataset encode(const Table& table, Selection selection) {
     selection.left_out.push_back(counted(table.rows() - rows.size(), "row") + " without a target");
   }
   if (table.title_lines > 0) selection.left_out.push_back(counted(table.title_lines, "title line"));
-  if (table.empty_rows > 0 && selection.targets.empty()) {
+  if (table.empty_rows > 0 && (targets == Targets::ignored || selection.schema.window > 0)) {
     selection.notes.push_back(fmt::format(
         "{}: skipped {} with nothing but empty cells; write NA in one to get a prediction",
         table.name, counted(table.empty_rows, "row")));
   }
   Tensor y = encode_targets(table, rows, selection), x = encode_features(table, rows, selection);
-  return {std::move(selection.schema), std::move(x), std::move(y), selection.notes,
-          selection.left_out};
+  Dataset dataset{std::move(selection.schema), std::move(x), std::move(y), selection.notes,
+                  selection.left_out};
+  if (selection.weights) {
+    require_numbers(table, *selection.weights);
+    std::vector<double> weights;
+    for (const std::size_t row : rows) {
+      if (weights.emplace_back(selection.weights->cells[row].number()) >= 0) continue;
+      fail("{}: a row's weight has to be a number from 0 up", table.place(row, *selection.weights));
+    }
+    dataset.weights = checked_weights({{rows.size()}, weights}, rows.size());
+  }
+  return dataset.schema.window > 0 ? in_windows(dataset, table, targets) : dataset;
+}
+
+Column column_of(const Tensor& y) {
+  Column labels;
+  labels.name = "y";
+  for (const double value : y.to_vector()) {
+    if (!std::isfinite(value))
+      fail("make_dataset: y must be finite; only x may hold NaN, for a missing value");
+    labels.cells.emplace_back(value);
+  }
+  return labels;
 }
 
 std::string join_some(std::span<const std::string> items) {
@@ -153,7 +210,7 @@ std::string join_some(std::span<const std::string> items) {
 }  // namespace
 
 Dataset make_dataset(const Table& table, const TableOptions& options) {
-  return encode(table, choose_columns(table, options));
+  return encode(table, choose_columns(table, options), Targets::required);
 }
 
 Dataset read_dataset(const std::filesystem::path& path, const TableOptions& options) {
@@ -161,7 +218,7 @@ Dataset read_dataset(const std::filesystem::path& path, const TableOptions& opti
 }
 
 Dataset make_dataset(const Table& table, const Schema& schema, Targets targets) {
-  return encode(table, match_columns(table, schema, targets));
+  return encode(table, match_columns(table, schema, targets), targets);
 }
 
 Dataset read_dataset(const std::filesystem::path& path, const Schema& schema, Targets targets) {
@@ -169,48 +226,84 @@ Dataset read_dataset(const std::filesystem::path& path, const Schema& schema, Ta
 }
 
 Dataset make_dataset(Tensor x, Tensor y, Task task) {
-  const Shape &xs = x.shape(), &ys = y.shape();
-  if (xs.rank() != 2 || ys.rank() < 1 || ys.rank() > 2 || xs[0] != ys[0] || x.size() == 0 ||
-      y.size() == 0 || (task == Task::classify && y.size() != ys[0])) {
+  const Shape xs = x.shape();
+  if (xs.rank() < 2 || x.size() == 0 || x.size() / xs[0] > max_columns)
     fail(
-        "make_dataset: x {} must be [rows, features], and y {} must be [rows] or, for "
-        "regression, [rows, targets]",
-        xs, ys);
-  }
-  const std::size_t rows = xs[0], features = xs[1], targets = y.size() / rows;
-  x = x.to(f64);
-  y = y.to(f64).reshape(task == Task::classify ? Shape{rows} : Shape{rows, targets});
-  if (std::ranges::any_of(x.values<double>(), [](double value) { return std::isinf(value); }) ||
-      !std::ranges::all_of(y.values<double>(), [](double value) { return std::isfinite(value); })) {
-    fail("make_dataset: x and y must be finite; only x may hold NaN, for a missing value");
-  }
+        "make_dataset: x {} must be [rows, features] or [rows, ...], with 1 to {} numbers in a row",
+        xs, max_columns);
   Schema schema{.task = task};
-  for (std::size_t i = 0; i < features; ++i)
+  if (xs.rank() > 2) schema.shape = xs.without(0).to_vector();
+  for (std::size_t i = 0; i < x.size() / xs[0]; ++i)
     schema.features.push_back({fmt::format("x{}", i + 1), i});
+  const std::size_t targets = task == Task::unsupervised                        ? 0
+                              : task == Task::classify || y.shape().rank() != 2 ? 1
+                                                                                : y.shape()[1];
   for (std::size_t i = 0; i < targets; ++i)
     schema.targets.push_back(targets == 1 ? "y" : fmt::format("y{}", i + 1));
-  if (task == Task::classify) {
-    Column labels;
-    labels.name = "y";
-    for (const double value : y.values<double>()) labels.cells.emplace_back(value);
-    const Table table{"make_dataset"};
-    std::vector<std::string> notes;
-    schema.classes = find_categories(table, labels);
-    std::ranges::copy(code(labels, schema.classes, table, notes),
-                      y.mutable_values<double>().begin());
-  }
-  return {std::move(schema), std::move(x), std::move(y)};
+  if (task == Task::classify) schema.classes = find_categories({"make_dataset"}, column_of(y));
+  return make_dataset(std::move(x), std::move(y), schema, Targets::required);
+}
+
+Dataset make_dataset(Tensor x, Tensor y, const Schema& schema, Targets targets) {
+  const Shape xs = x.shape(),
+              each = schema.shape.empty() ? Shape{schema.inputs()} : Shape(schema.shape);
+  if (xs.rank() < 2 || xs[0] == 0 || (xs.without(0) != each && xs.without(0) != Shape{each.size()}))
+    fail("make_dataset: x has shape {}, and the model needs rows of shape {}", xs, each);
+  const std::size_t rows = xs[0], width = schema.targets.size();
+  Dataset dataset{schema, x.to(f64).reshape({rows, each.size()}),
+                  Tensor::zeros(width == 0 ? Shape{rows, 0} : Shape{0})};
+  if (std::ranges::any_of(dataset.x.values<double>(),
+                          [](double value) { return std::isinf(value); }))
+    fail("make_dataset: x must be finite, or NaN for a missing value");
+  if (width == 0 || targets == Targets::ignored) return dataset;
+
+  if (y.shape() != Shape{rows, width} && (width > 1 || y.shape() != Shape{rows}))
+    fail("make_dataset: for x {}, y {} must be [rows] or, for regression, [rows, targets]", xs,
+         y.shape());
+  const Column labels = column_of(y);
+  dataset.y = y.to(f64).reshape(schema.task == Task::classify ? Shape{rows} : Shape{rows, width});
+  if (schema.task != Task::classify) return dataset;
+  const auto codes = code(labels, schema.classes, {"make_dataset"}, dataset.notes);
+  if (const Rows unseen = unknown_rows(labels, codes); !unseen.empty())
+    fail("make_dataset: the model has no class {}, which y has in row {}", y[unseen[0]],
+         unseen[0] + 1);
+  std::ranges::copy(codes, dataset.y.mutable_values<double>().begin());
+  return dataset;
+}
+
+Tensor checked_weights(const Tensor& weights, std::size_t rows) {
+  const std::vector<double> all = weights.to_vector();
+  if (weights.shape() != Shape{rows} ||
+      !std::ranges::all_of(all, [](double w) { return w >= 0 && w < HUGE_VAL; }) ||
+      std::ranges::max(all) == 0)
+    fail("the weights must be {} numbers from 0 up, one for each row, and not all 0", rows);
+  return weights.to(f64);
+}
+
+Examples Dataset::training() const {
+  return test_rows == 0 ? examples() : examples().take(all_rows(x.shape()[0] - test_rows));
+}
+
+Rows Dataset::scored_rows() const {
+  Rows rows = all_rows(x.shape()[0]);
+  if (test_rows > 0) rows.erase(rows.begin(), rows.end() - static_cast<std::ptrdiff_t>(test_rows));
+  return rows;
 }
 
 std::string describe(const Dataset& dataset) {
   const Schema& schema = dataset.schema;
   std::string line = fmt::format("{}, {}", counted(dataset.x.shape()[0], "row"),
                                  counted(schema.features.size(), "feature"));
-  if (schema.inputs() != schema.features.size())
+  if (!schema.shape.empty())
+    line += fmt::format(" in {} shape {}", schema.window > 0 ? "windows of" : "the",
+                        Shape(schema.shape));
+  else if (schema.inputs() != schema.features.size())
     line += fmt::format(" ({} inputs after one-hot coding)", schema.inputs());
   std::vector<std::string> targets = schema.targets;
   for (std::string& name : targets) name = shown(name);
-  line += fmt::format("; target {}; {}", join_some(targets), to_string(schema.task));
+  line += targets.empty()
+              ? "; no target"
+              : fmt::format("; target {}; {}", join_some(targets), to_string(schema.task));
   if (schema.task == Task::classify) line += fmt::format(", {} classes", schema.classes.size());
   const std::span<const double> x = dataset.x.values<double>();
   std::size_t incomplete = 0;

@@ -7,6 +7,7 @@
 #include <tapegrad/core/tensor/tensor.hpp>
 #include <tapegrad/models/kit/tables/schema.hpp>
 #include <tapegrad/models/kit/tables/table.hpp>
+#include <tapegrad/optim/examples.hpp>
 
 namespace tapegrad {
 
@@ -15,7 +16,9 @@ inline constexpr std::size_t max_one_hot_cells = 250'000'000;  // rows times cat
 // As typed on the command line: names or numbers from 1, with commas between them.
 struct TableOptions {
   std::string target{}, ignore{};
-  std::optional<Task> task{};
+  std::optional<Task> task{};  // with `unsupervised`, every column is a feature
+  std::string weights{};       // a column that weighs the rows
+  std::size_t window = 0;      // to forecast the targets from their values in so many earlier rows
 };
 
 struct Dataset {
@@ -23,22 +26,34 @@ struct Dataset {
   // f64 [rows, inputs], unscaled and one-hot coded. A missing value is NaN, and so is every column
   // of a missing or unseen category.
   Tensor x;
-  // f64: [rows] of class indices, or [rows, targets] for regression.
+  // f64: [rows] of class indices, or [rows, targets] for regression. Without a target, [rows, 0].
   Tensor y;
   std::vector<std::string> notes{};     // to tell the user
   std::vector<std::string> left_out{};  // as `describe` lists them
+  std::optional<Tensor> weights{};
+  std::size_t test_rows = 0;  // the last so many are for scoring a trained model, not for training
+
+  Examples examples() const { return {x, y, weights}; }
+  Examples training() const;
+  Rows scored_rows() const;  // the test rows, or else all
 };
 
 // For training: works out the schema. Rows without a target are left out.
 Dataset make_dataset(const Table& table, const TableOptions& options = {});
 Dataset read_dataset(const std::filesystem::path& path, const TableOptions& options = {});
-// From arrays, with the names x1, x2, ... and y. Classes are the distinct values of y.
-Dataset make_dataset(Tensor x, Tensor y, Task task);
 
 // For a trained model. With targets ignored every row is kept, in order, and y has shape [0].
 enum class Targets { ignored, required };
 Dataset make_dataset(const Table& table, const Schema& schema, Targets targets);
 Dataset read_dataset(const std::filesystem::path& path, const Schema& schema, Targets targets);
+
+// From arrays, with the names x1, x2, ... and y. Classes are the distinct values of y. Each example
+// keeps the shape that it has in x, though the dataset holds it as a flat row.
+Dataset make_dataset(Tensor x, Tensor y, Task task);
+Dataset make_dataset(Tensor x, Tensor y, const Schema& schema, Targets targets);
+
+// Refuses weights that are negative, not finite, or all zero.
+Tensor checked_weights(const Tensor& weights, std::size_t rows);
 
 // One line: rows, features, target, task, and anything left out.
 std::string describe(const Dataset& dataset);

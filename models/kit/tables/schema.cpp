@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include <tapegrad/core/support/error.hpp>
+#include <tapegrad/core/tensor/shape.hpp>
 #include <tapegrad/models/kit/tables/schema.hpp>
 #include <tapegrad/models/kit/tables/splitter.hpp>
 
@@ -28,17 +28,25 @@ std::vector<std::string> read_labels(const json& value) {
 }
 
 void validate(const Schema& schema) {
-  require(!schema.features.empty() && !schema.targets.empty(), "it needs features and a target");
-  require(schema.task == Task::regress ? schema.classes.empty()
-                                       : schema.targets.size() == 1 && !schema.classes.empty(),
+  require(!schema.features.empty() && schema.targets.empty() == (schema.task == Task::unsupervised),
+          "it needs features, and a target that suits its task");
+  require(schema.inputs() <= Shape::max_size && schema.shape.size() < Shape::max_rank &&
+              (schema.shape.empty() || Shape(schema.shape).size() == schema.inputs()),
+          "its shape does not suit its features");
+  require(schema.window == 0 || (schema.task == Task::regress &&
+                                 schema.inputs() == schema.window * schema.targets.size()),
+          "its window does not suit its targets");
+  require(schema.task != Task::classify ? schema.classes.empty()
+                                        : schema.targets.size() == 1 && !schema.classes.empty(),
           "its classes do not suit its task");
   if (schema.columns == 0) return;
-  require(schema.target_positions.size() == schema.targets.size(), "a target has no position");
+  const std::size_t targets = schema.window > 0 ? 0 : schema.targets.size();
+  require(schema.target_positions.size() == targets, "a target has no position");
   std::set positions(schema.target_positions.begin(), schema.target_positions.end());
   for (const Feature& feature : schema.features) positions.insert(feature.position);
-  require(positions.size() == schema.features.size() + schema.targets.size() &&
-              *positions.rbegin() < schema.columns,
-          "a position is repeated or out of range");
+  require(
+      positions.size() == schema.features.size() + targets && *positions.rbegin() < schema.columns,
+      "a position is repeated or out of range");
 }
 
 }  // namespace
@@ -46,7 +54,7 @@ void validate(const Schema& schema) {
 std::size_t Schema::inputs() const {
   std::size_t width = 0;
   for (const Feature& feature : features) width += feature.inputs();
-  return width;
+  return width * std::max<std::size_t>(window, 1);
 }
 
 std::string to_json(const Schema& schema) {
@@ -60,15 +68,20 @@ std::string to_json(const Schema& schema) {
                     {"classes", schema.classes},
                     {"has_header", schema.has_header},
                     {"columns", schema.columns},
-                    {"target_positions", schema.target_positions}};
+                    {"target_positions", schema.target_positions},
+                    {"shape", schema.shape},
+                    {"window", schema.window},
+                    {"weights", schema.weights}};
   return object.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
 Schema schema_from_json(std::string_view text) try {
   const json object = json::parse(text);
   const std::string task = object.at("task");
-  require(task == "classify" || task == "regress", "its task is unknown");
-  Schema schema{.task = task == "classify" ? Task::classify : Task::regress};
+  Schema schema{.task = task == "classify"  ? Task::classify
+                        : task == "regress" ? Task::regress
+                                            : Task::unsupervised};
+  require(task == to_string(schema.task), "its task is unknown");
   for (const json& feature : object.at("features")) {
     Feature& added = schema.features.emplace_back();
     feature.at("name").get_to(added.name);
@@ -82,6 +95,10 @@ Schema schema_from_json(std::string_view text) try {
   for (const json& position : object.at("target_positions")) {
     schema.target_positions.push_back(read_position(position));
   }
+  for (const json& size : object.value("shape", json::array()))
+    schema.shape.push_back(read_position(size));
+  schema.window = read_position(object.value("window", json(0U)));
+  schema.weights = object.value("weights", "");
   validate(schema);
   return schema;
 } catch (const json::exception& error) {

@@ -31,7 +31,11 @@ struct Schema {
   std::size_t columns = 0;
   std::vector<std::size_t> target_positions{};
 
-  std::size_t inputs() const;  // the width after one-hot coding
+  std::vector<std::size_t> shape{};  // of one example, unless that is a flat row
+  std::size_t window = 0;  // to forecast: the features are the targets, in so many earlier rows
+  std::string weights{};   // the column that weighs the rows
+
+  std::size_t inputs() const;  // the numbers in one example, after one-hot coding
   std::size_t outputs() const { return task == Task::classify ? classes.size() : targets.size(); }
   bool operator==(const Schema&) const = default;
 };

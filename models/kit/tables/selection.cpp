@@ -2,6 +2,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include <fmt/ranges.h>
 
@@ -11,8 +12,6 @@
 
 namespace tapegrad::detail {
 namespace {
-
-constexpr std::size_t most_guessed_classes = 20;
 
 // Finds a column by its exact name or else, if only one fits, whatever the case and punctuation.
 class Names {
@@ -111,7 +110,7 @@ void choose_targets(const Table& table, const TableOptions& options, const Colum
   Schema& schema = chosen.schema;
   for (const Column* target : chosen.targets) {
     if (std::ranges::count(ignored, target) > 0)
-      fail("{} is in both --target and --ignore", shown(target->name));
+      fail("{} is in both --target and --ignore or --weights", shown(target->name));
     if (target->filled() == 0) {
       fail("{}: the target, {}, is empty; name another with --target", table.name,
            shown(target->name));
@@ -119,7 +118,8 @@ void choose_targets(const Table& table, const TableOptions& options, const Colum
     schema.targets.push_back(target->name);
     schema.target_positions.push_back(target->position);
   }
-  schema.task = choose_task(table, chosen.targets, options.task);
+  schema.task =
+      choose_task(table, chosen.targets, options.window > 0 ? Task::regress : options.task);
   if (schema.task == Task::regress) return;
   schema.classes = find_categories(table, *chosen.targets[0]);
   if (schema.classes.size() < 2) {
@@ -205,7 +205,7 @@ void match_by_position(const Table& table, Targets targets, Selection& matched) 
 }  // namespace
 
 Selection choose_columns(const Table& table, const TableOptions& options) {
-  if (table.width() < 2) {
+  if (table.width() < 2 && options.window == 0 && options.task != Task::unsupervised) {
     fail(
         "{} has one column, but needs features and a target, with commas, semicolons, tabs or "
         "spaces between them",
@@ -213,8 +213,21 @@ Selection choose_columns(const Table& table, const TableOptions& options) {
   }
   require_no_totals(table);
   Selection chosen{{.has_header = table.has_header, .columns = table.width()}};
-  const Columns ignored = listed_columns(table, options.ignore, "--ignore");
-  choose_targets(table, options, ignored, chosen);
+  Columns ignored = listed_columns(table, options.ignore, "--ignore");
+  for (const Column* column : listed_columns(table, options.weights, "--weights")) {
+    if (chosen.weights) fail("--weights names several columns, but takes one");
+    chosen.schema.weights = ignored.emplace_back(chosen.weights = column)->name;
+  }
+  chosen.schema.task = Task::unsupervised;
+  if (options.task != Task::unsupervised) choose_targets(table, options, ignored, chosen);
+  if ((chosen.schema.window = options.window) > 0) {
+    chosen.schema.shape = {options.window, chosen.targets.size()};
+    chosen.schema.target_positions.clear();
+    chosen.features = std::exchange(chosen.targets, {});
+    for (const Column* column : chosen.features)
+      chosen.schema.features.push_back({column->name, column->position});
+    return chosen;
+  }
   const auto leave_out = [&](const Column& column, const char* reason) {
     chosen.left_out.push_back(fmt::format("{} ({})", shown(column.name), reason));
   };
@@ -222,7 +235,7 @@ Selection choose_columns(const Table& table, const TableOptions& options) {
   for (const Column& column : std::span(table.columns).first(table.width())) {
     if (std::ranges::count(chosen.targets, &column) > 0) continue;
     if (std::ranges::count(ignored, &column) > 0)
-      leave_out(column, "ignored");
+      leave_out(column, &column == chosen.weights ? "the weights" : "ignored");
     else if (column.filled() == 0)
       leave_out(column, "empty");
     else if (is_identifier(table, column))
@@ -254,7 +267,11 @@ Selection match_columns(const Table& table, const Schema& schema, Targets target
   const auto is_there = [&](const Feature& feature) { return names.find(feature.name); };
   const bool by_name =
       table.has_header && (schema.has_header || std::ranges::all_of(schema.features, is_there));
+  if (schema.window > 0) matched.schema.targets.clear();  // they are the features
   (by_name ? match_by_name : match_by_position)(table, targets, matched);
+  matched.schema.targets = schema.targets;
+  if (!schema.weights.empty() && targets == Targets::required)
+    matched.weights = names.find(schema.weights);
   return matched;
 }
 

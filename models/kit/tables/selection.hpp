@@ -5,12 +5,15 @@
 
 namespace tapegrad::detail {
 
+inline constexpr std::size_t most_guessed_classes = 20;
+
 using Columns = std::vector<const Column*>;
 
 struct Selection {
   Schema schema;
   Columns features{}, targets{};  // in the schema's order
   std::vector<std::string> notes{}, left_out{};
+  const Column* weights = nullptr;
 };
 
 // From the user's options and from what the columns hold.

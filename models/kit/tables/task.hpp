@@ -2,8 +2,10 @@
 
 namespace tapegrad {
 
-enum class Task { classify, regress };
+enum class Task { classify, regress, unsupervised };  // the last has no target
 
-inline const char* to_string(Task task) { return task == Task::classify ? "classify" : "regress"; }
+inline const char* to_string(Task task) {
+  return task == Task::classify ? "classify" : task == Task::regress ? "regress" : "unsupervised";
+}
 
 }  // namespace tapegrad

@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include <tapegrad/config.hpp>
-#include <tapegrad/models/kit/recipe.hpp>
+#include <tapegrad/models/kit/model_file.hpp>
 #include <tapegrad/models/tools/command/console.hpp>
 #include <tapegrad/models/tools/command/options.hpp>
 
@@ -103,15 +103,15 @@ class Parser {
     };
     return current_->add_option(name, value, help)->check(not_empty);
   }
-  void add_count(const std::string& name, std::size_t& value, const std::string& help,
-                 std::size_t least) {
+  CLI::Option* add_count(const std::string& name, std::size_t& value, const std::string& help,
+                         std::size_t least) {
     const auto store = [&value, name, least](const std::string& text) {
       const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
       if (error != std::errc{} || end != text.data() + text.size() || value < least ||
           value > 1'000'000)
         fail("{}: '{}' is not a whole number from {} to 1000000", name, text, least);
     };
-    current_->add_option_function<std::string>(name, store, help)->type_name("N");
+    return current_->add_option_function<std::string>(name, store, help)->type_name("N");
   }
 
   void takes_saved_model() {
@@ -135,7 +135,9 @@ class Parser {
     add("MODEL", options_.subject, "A name from `tapegrad list`")->required();
     const std::string table = "The table",
                       recipe = "Training (each model file has its own defaults)";
-    add("--data", options_.data, "A CSV or similar file, or one of the model's own data sets")
+    add("--data", options_.data,
+        "A CSV or similar file; x.npy,y.npy; a .safetensors file with x and y; or one of the "
+        "model's own data sets")
         ->group(table);
     add("--target", options_.target,
         "Name or number, from 1; several for regression (the last column)")
@@ -144,6 +146,10 @@ class Parser {
         ->check(CLI::IsMember({"classify", "regress"}))
         ->group(table);
     add("--ignore", options_.ignore, "Columns to leave out, by name or number")->group(table);
+    add("--weights", options_.weights, "A column that gives each row's weight in training")
+        ->group(table);
+    add_count("--window", options_.window, "For a forecast: how many earlier rows it sees", 1)
+        ->group(table);
     for (const Recipe::Setting& setting : Recipe{}.settings()) {
       const auto store = [this, name = setting.name](const std::string& value) {
         Recipe{}.set(name, value);  // a bad value is reported before any file is read
@@ -152,6 +158,25 @@ class Parser {
       current_->add_option_function<std::string>("--" + setting.name, store, setting.help)
           ->type_name("")
           ->group(recipe);
+    }
+    // Every model's own settings are flags, and the model that is chosen refuses the others'.
+    std::map<std::string, std::string> own;
+    for (const ModelFile* file : model_files()) {
+      for (const Recipe::Own& each : file->recipe.own) {
+        std::string& help = own[each.name];
+        help += fmt::format("{}{}: {} ({})", help.empty() ? "" : "\n", file->name, each.help,
+                            each.value);
+      }
+    }
+    for (const auto& [name, help] : own) {
+      if (current_->get_option_no_throw("--" + name))
+        fail("a model file has a setting '{}', which is a flag already; rename it", name);
+      const auto store = [this, name](const std::string& value) {
+        options_.settings[name] = value;
+      };
+      current_->add_option_function<std::string>("--" + name, store, help)
+          ->type_name("")
+          ->group("Settings of single models");
     }
   }
 

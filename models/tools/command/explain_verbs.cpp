@@ -17,7 +17,7 @@ struct Step {
 
   // Formulas are clearest for one row, so they show a batch only if asked to.
   explicit Step(const Options& options) : specimen(make_specimen(options)) {
-    const Examples all{specimen.dataset.x, specimen.dataset.y};
+    const Examples all = specimen.dataset.examples();
     if (options.row > all.rows())
       fail("--row {}: the table has only {} rows", options.row, all.rows());
     Rows rows(options.plan || options.settings.contains("batch") ? recipe.batch : 1);
@@ -28,7 +28,11 @@ struct Step {
 
   Var operator()() const {
     const Var x = Var(batch.x).named("x"), t = Var(batch.y).named("t");
-    return penalised(specimen.model.loss(x, t), weights, specimen.model.fit_options()).named("L");
+    const Model& model = specimen.model;
+    const Var w = batch.weights ? Var(*batch.weights).named("w") : Var{};
+    const Var loss = penalised(model.loss(x, t, w), weights, model.fit_options()),
+              own = model.penalty(x, t, w);
+    return (own.is_recorded() ? loss + own : loss).named("L");
   }
 
   ExplainOptions settings(const Options& options) const {

@@ -3,6 +3,7 @@
 #include <tapegrad/core/files/data_dir.hpp>
 #include <tapegrad/core/files/file_io.hpp>
 #include <tapegrad/core/tensor/random.hpp>
+#include <tapegrad/models/kit/arrays.hpp>
 #include <tapegrad/models/tools/command/console.hpp>
 #include <tapegrad/models/tools/command/inputs.hpp>
 
@@ -20,6 +21,19 @@ std::optional<Task> chosen_task(const Options& options) {
   return options.task == "classify" ? Task::classify : Task::regress;
 }
 
+Dataset made_up(const ModelFile& file, const Options& options) {
+  if (file.columns.window == 0) {
+    notice("No --data: using made-up rows with 4 features.");
+    const Task task = file.columns.task.value_or(chosen_task(options).value_or(Task::classify));
+    return make_dataset(Random(1).normal({6, 4}), Tensor({6}, {0, 1, 2, 0, 1, 2}), task);
+  }
+  notice("No --data: using a made-up series.");
+  const std::size_t window = options.window > 0 ? options.window : file.columns.window;
+  std::string text = "y";
+  for (const double y : Random(1).normal({window + 6}).to_vector()) text += fmt::format("\n{}", y);
+  return make_dataset(parse_table(text, "series"), {.window = window});
+}
+
 bool same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
   std::error_code ignored;
   return std::filesystem::equivalent(a, b, ignored) ||
@@ -31,8 +45,9 @@ bool same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
 }  // namespace
 
 Dataset load_dataset(const ModelFile& file, const Options& options) {
-  Dataset dataset = make_dataset(file.table(options.data),
-                                 {options.target, options.ignore, chosen_task(options)});
+  Dataset dataset = file.dataset(
+      options.data,
+      {options.target, options.ignore, chosen_task(options), options.weights, options.window});
   const std::size_t classes = dataset.schema.classes.size();
   if (options.task.empty() && classes > 4 && 2 * classes > dataset.x.shape()[0]) {
     dataset.notes.emplace_back(
@@ -42,7 +57,7 @@ Dataset load_dataset(const ModelFile& file, const Options& options) {
 }
 
 Dataset load_dataset(const Model& model, const Options& options, Targets targets) {
-  return announced(make_dataset(model.file().table(options.data), model.schema(), targets),
+  return announced(model.file().dataset(options.data, model.schema(), targets),
                    targets == Targets::required);
 }
 
@@ -50,19 +65,18 @@ Specimen make_specimen(const Options& options) {
   const ModelFile& file = model_file(options.subject);
   Dataset dataset;
   if (options.data.empty() && file.data.empty()) {
-    notice("No --data: using made-up rows with 4 features.");
-    dataset = make_dataset(Random(1).normal({6, 4}), Tensor({6}, {0, 1, 2, 0, 1, 2}),
-                           chosen_task(options).value_or(Task::classify));
+    dataset = made_up(file, options);
   } else {
     dataset = load_dataset(file, options);
   }
   Model model(file, file.recipe_for(dataset, options.settings), dataset.schema);
-  model.fit_scalers({dataset.x, dataset.y});
+  model.fit_scalers(dataset.examples());
   return {std::move(dataset), std::move(model)};
 }
 
 void require_safe_outputs(const Options& options, const ModelFile& file) {
-  std::vector<std::filesystem::path> tables{options.data};
+  std::vector<std::filesystem::path> tables = array_files(options.data);
+  tables.emplace_back(options.data);
   for (const ModelFile::BuiltInData& built_in : file.data)
     tables.push_back(data_dir() / built_in.name);
   bool uses_standard_output = false;

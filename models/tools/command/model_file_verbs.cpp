@@ -18,7 +18,7 @@ int list(const Options& options) {
 
 int check(const Options& options) {
   const auto [dataset, model] = make_specimen(options);
-  const CheckReport report = check_model(model, {dataset.x, dataset.y});
+  const CheckReport report = check_model(model, dataset.examples());
   Json json{{"model", options.subject}, {"passed", report.passed}};
   for (const CheckReport::Input& input : report.inputs) {
     json["parameters"].push_back(

@@ -10,10 +10,10 @@ namespace tapegrad::command {
 // The command line, as typed.
 struct Options {
   std::string subject;  // a model's name, or a saved model
-  std::string data, target, ignore, task;
+  std::string data, target, ignore, task, weights;
   std::map<std::string, std::string> settings;
   std::string out, resume, report, name;
-  std::size_t folds = 5, repeats = 1, threads = 0;
+  std::size_t folds = 5, repeats = 1, threads = 0, window = 0;
   bool json = false;
   // explain and graph
   std::string format = "text";

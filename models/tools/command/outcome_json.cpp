@@ -7,6 +7,8 @@ namespace {
 void add_scores(Json& json, const Scores& scores) {
   if (scores.task == Task::classify) {
     json["accuracy"] = scores.accuracy;
+  } else if (scores.task == Task::unsupervised) {
+    json["objective"] = scores.loss;
   } else {
     json["r2"] = scores.r2;
     json["rmse"] = scores.rmse;
@@ -23,7 +25,9 @@ void add_effort(Json& json, std::size_t steps, double seconds, double loss) {
 }
 
 Json tuned_settings(const Recipe& recipe) {
-  return {{"hidden", recipe.hidden}, {"lambda", recipe.lambda}, {"lr", recipe.lr}};
+  Json json{{"hidden", recipe.hidden}, {"lambda", recipe.lambda}, {"lr", recipe.lr}};
+  for (const Recipe::Own& each : recipe.own) json[each.name] = each.value;
+  return json;
 }
 
 }  // namespace
@@ -36,12 +40,14 @@ std::string as_json(const Outcome& outcome) {
             {"features", schema.features.size()},
             {"task", to_string(schema.task)}};
   add_scores(json, outcome.scores);
+  if (outcome.baseline) add_scores(json["baseline"], *outcome.baseline);
   if (schema.task == Task::classify) json["classes"] = schema.classes;
   if (outcome.file.verdict) json["verdict"] = outcome.file.verdict(outcome.scores);
 
   if (const Model* model = outcome.trained) {
     const History& history = model->history();
     add_effort(json, history.steps, history.seconds, history.loss());
+    if (outcome.dataset.test_rows > 0) json["test_rows"] = outcome.dataset.test_rows;
     json["epochs"] = history.epochs();
     if (history.best_epoch > 0) json["best_epoch"] = history.best_epoch;
     if (lists_outputs(*model, rows))

@@ -72,13 +72,13 @@ std::string trials(const TuneResult& tuned, Task task) {
   const auto hidden = [](const Recipe& recipe) { return recipe.settings()[0].value; };
   for (std::size_t i = 0; i < tuned.trials.size(); ++i) {
     const auto& [recipe, result] = tuned.trials[i];
-    text += fmt::format("{:>12} {:>9} {:>9.3g} {:>9}{}\n", hidden(recipe), recipe.lambda, recipe.lr,
-                        result ? headline(task, result->mean.headline()) : "diverged",
-                        i == tuned.best ? "  <- best" : "");
+    text += fmt::format("{:>12} {:>9} {:>9.3g} {:>9}{}{}\n", hidden(recipe), recipe.lambda,
+                        recipe.lr, result ? headline(task, result->mean.headline()) : "diverged",
+                        own_flags(recipe), i == tuned.best ? "  <- best" : "");
   }
   const Recipe& best = tuned.trials[tuned.best].recipe;
-  return text +
-         fmt::format("Best: --hidden {} --lambda {} --lr {}\n", hidden(best), best.lambda, best.lr);
+  return text + fmt::format("Best: --hidden {} --lambda {} --lr {}{}\n", hidden(best), best.lambda,
+                            best.lr, own_flags(best));
 }
 
 }  // namespace
@@ -107,6 +107,7 @@ std::string as_text(const Outcome& outcome) {
     }
     text += "\n";
   }
+  if (outcome.baseline) text += baseline(outcome) + "\n";
   return outcome.file.verdict ? text + outcome.file.verdict(scores) + "\n" : text;
 }
 

@@ -14,10 +14,11 @@ void print_csv(const Model& model, const Tensor& outputs, const Tensor& predicte
   const Schema& schema = model.schema();
   const bool classifies = schema.task == Task::classify;
   const std::size_t width = !classifies || model.gives_probabilities() ? model.output_count() : 0;
-  std::string text = "prediction";
+  const std::vector<std::string> names = model.output_names();
+  const std::string stem = schema.targets.empty() ? "" : "prediction_";
+  std::string text = schema.targets.empty() ? csv_cell(names[0]) : "prediction";
   for (std::size_t j = classifies ? 0 : 1; j < width; ++j) {
-    text +=
-        "," + csv_cell(classifies ? "p_" + schema.classes[j] : "prediction_" + schema.targets[j]);
+    text += "," + csv_cell(classifies ? "p_" + schema.classes[j] : stem + names[j]);
   }
   text += '\n';
 
@@ -45,7 +46,7 @@ void print_json(const Model& model, const Tensor& outputs, const Tensor& predict
   const Schema& schema = model.schema();
   const bool classifies = schema.task == Task::classify;
   Json json{{"rows", outputs.shape()[0]}, {"predictions", Json::array()}};
-  json[classifies ? "classes" : "targets"] = classifies ? schema.classes : schema.targets;
+  json[classifies ? "classes" : "targets"] = classifies ? schema.classes : model.output_names();
   for (std::uint32_t row = 0; row < outputs.shape()[0]; ++row) {
     const std::vector<double> values = outputs.take({&row, 1}).to_vector();
     if (model.gives_probabilities()) json["probabilities"].push_back(values);
@@ -69,14 +70,11 @@ int predict(const Options& options) {
 int eval(const Options& options) {
   const Model model = Model::load(options.subject);
   const Dataset dataset = load_dataset(model, options, Targets::required);
-  const Tensor predicted = model.predict(dataset.x);
-  const Outcome outcome{model.file(),
-                        dataset,
-                        model.recipe(),
-                        fmt::format("{} rows", dataset.x.shape()[0]),
-                        score(dataset.schema.task, predicted, dataset.y),
-                        predicted,
-                        dataset.y};
+  // A table is scored whole, and a model file's own data on its test rows.
+  const bool is_whole = dataset.test_rows == 0 || dataset.schema.window > 0;
+  const Rows rows = is_whole ? all_rows(dataset.x.shape()[0]) : dataset.scored_rows();
+  const Outcome outcome = outcome_of(
+      model, dataset, rows, fmt::format("{} {}rows", rows.size(), is_whole ? "" : "test "));
   print(options.json ? as_json(outcome) : as_text(outcome));
   return 0;
 }

@@ -65,7 +65,7 @@ bool fit_and_save(Model& model, const Dataset& dataset, std::string out) {
   const Interrupts interrupts;
   try {
     ProgressBar bar(model.recipe().epochs, "epochs", model.history().epochs());
-    model.fit({dataset.x, dataset.y}, [&](const History&) {
+    model.fit(dataset.training(), [&](const History&) {
       bar.advance();
       return !Interrupts::requested();
     });
@@ -99,9 +99,13 @@ int resume(const ModelFile& file, const Options& options) {
   if (&model.file() != &file)
     fail("{} holds the model {}, not {}", options.resume, model.file().name, file.name);
   const Dataset dataset = load_dataset(model, options, Targets::required);
-  if (!options.target.empty() || !options.ignore.empty() || !options.task.empty()) {
+  if (!(options.target + options.ignore + options.task + options.weights).empty() ||
+      options.window > 0) {
     notice("The saved model's own target, task and columns are used.");
   }
+  if (!model.schema().weights.empty() && !dataset.weights)
+    fail("the model was trained with the weights in column '{}', which this data lacks",
+         model.schema().weights);
   if (options.out.empty()) notice("Without --out, the further training is not saved.");
   const std::size_t before = model.history().epochs();
   const int status = finish_training(model, dataset, options);
@@ -122,7 +126,7 @@ CvOptions cv_options(const Options& options, const Dataset& dataset, const char*
     });
   };
   return {options.folds, options.repeats, [&dataset, local](std::size_t count, const Job& job) {
-            return run_on_ranks(count, job, {dataset.x, dataset.y}, local);
+            return run_on_ranks(count, job, dataset.examples(), local);
           }};
 }
 

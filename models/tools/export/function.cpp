@@ -7,6 +7,7 @@
 #include <tapegrad/core/plan/graph.hpp>
 #include <tapegrad/models/tools/export/c_text.hpp>
 #include <tapegrad/models/tools/export/export.hpp>
+#include <tapegrad/ops/convolution.hpp>
 #include <tapegrad/ops/running.hpp>
 
 namespace tapegrad::c {
@@ -102,7 +103,8 @@ class Translator {
 
  private:
   static bool only_strides(const Op* op) {
-    return op == &slice_op || op == &transpose_op || op == &broadcast_op || op == &plan::copy_op;
+    return op == &slice_op || op == &transpose_op || op == &swap_op || op == &broadcast_op ||
+           op == &plan::copy_op;
   }
   // Leaves lie outside the local array. Other strides can read them where they are, unless a user
   // of that view sees it under another shape.
@@ -141,6 +143,7 @@ class Translator {
     if (&op == &slice_op) in[0] = in[0].part(shape, slot, range.start, range.step);
     if (&op == &transpose_op || value.is_transposed())
       std::swap(in[0].strides[2], in[0].strides[3]);
+    if (&op == &swap_op) std::swap(in[0].strides[1], in[0].strides[2]);
     if (value.constant) return in[0].shape = shape, in[0];
 
     Place out{.name = "v", .shape = shape, .offset = value.offset / size_of(tape_.dtype)};
@@ -168,6 +171,8 @@ class Translator {
         line("double total = 0;\n{}{} = ({})(total += (double){});", counting("k", length), out[at],
              type_, in[0][at]);
       });
+    } else if (&op == &unfold_op || &op == &fold_op) {
+      move_patches(&op == &fold_op, value.settings.as<Patches>(), out, in[0]);
     } else if (&op == &embed_op) {
       copy(out, number(0, shape));
       copy(out.part(in[0].shape, slot, range.start, range.step), in[0]);
@@ -283,6 +288,20 @@ class Translator {
       line("if (!(k >= 0 && k < {}) || k > floor(k)) return -1;",
            (scatters ? out : x).shape.aligned(slot));
       scatters ? line("{} += {};", out[chosen], x[at]) : line("{} = {};", out[at], x[chosen]);
+    });
+  }
+
+  void move_patches(bool folds, const Patches& patch, const Place& out, const Place& x) {
+    const Place &image = folds ? out : x, &columns = folds ? x : out;
+    if (folds) copy(out, number(0, out.shape));
+    for_each(columns.shape, [&](const Position& at) {
+      const auto along = [&](char part) {
+        return fmt::format("({} {} {} + {} {} {} * {})", at[2].empty() ? "0" : at[2], part,
+                           patch.width, at[3].empty() ? "0" : at[3], part,
+                           patch.across(image.shape), patch.stride);
+      };
+      const std::string pixel = image[{at[0], at[1], along('/'), along('%')}];
+      folds ? line("{} += {};", pixel, x[at]) : line("{} = {};", out[at], pixel);
     });
   }
 

@@ -52,6 +52,11 @@ std::string name_lookup(const std::string& function, const std::vector<std::stri
 
 std::vector<std::string> input_names(const Schema& schema) {
   std::vector<std::string> names;
+  for (std::size_t back = schema.window; back > 0; --back) {
+    for (const std::string& target : schema.targets)
+      names.push_back(fmt::format("{}[t-{}]", target, back));
+  }
+  if (schema.window > 0) return names;
   for (const Feature& feature : schema.features) {
     if (feature.categories.empty()) names.push_back(feature.name);
     for (const std::string& each : feature.categories) names.push_back(feature.name + '=' + each);
@@ -69,6 +74,8 @@ std::pair<std::string, std::string> outputs_of(const std::string& name, const Mo
                         "{0}_y_spread[i]);",
                         name)};
   }
+  if (model.schema().task == Task::unsupervised)
+    return {fmt::format("y gets what is listed in {}_target_name, and the result is 0.", name), ""};
   const auto meaning = [&](const char* y) {
     return fmt::format("The result is the class, for {}_class_name. y gets {}.", name, y);
   };
@@ -103,7 +110,7 @@ std::string export_c(const std::string& name, const Model& model) {
     text += fmt::format("#define {}_CLASSES {}\n", capitals, schema.classes.size());
   text += name_lookup(name + "_input_name", input_names(schema));
   text += schema.task == Task::classify ? name_lookup(name + "_class_name", schema.classes)
-                                        : name_lookup(name + "_target_name", schema.targets);
+                                        : name_lookup(name + "_target_name", model.output_names());
   text +=
       '\n' + array("_x_mean", x.mean) + array("_x_offset", x.offset) + array("_x_spread", x.spread);
   if (schema.task == Task::regress)

@@ -17,10 +17,14 @@ struct Outcome {
   const Model* trained = nullptr;
   const CvResult* cv = nullptr;
   const TuneResult* tuned = nullptr;
+  std::optional<Scores> baseline{};  // of a forecast: always giving the last value
 };
 
 // `dataset` is the one that was trained, cross-validated or tuned on.
 Outcome outcome_of(const Model& trained, const Dataset& dataset);
+// A model on rows that it was not trained on.
+Outcome outcome_of(const Model& model, const Dataset& dataset, const Rows& rows,
+                   std::string scored_on);
 Outcome outcome_of(const ModelFile& file, const Dataset& dataset, const Recipe& recipe,
                    const CvResult& cv);
 Outcome outcome_of(const ModelFile& file, const Dataset& dataset, const TuneResult& tuned);
@@ -31,9 +35,17 @@ inline std::string percent(double share) {
   return std::isnan(share) ? "-" : fmt::format("{:.1f}%", 100 * share);
 }
 inline std::string headline(Task task, double value) {
-  return task == Task::classify ? percent(value) : fmt::format("{:.3f}", value);
+  return task == Task::classify  ? percent(value)
+         : task == Task::regress ? fmt::format("{:.3f}", value)
+                                 : fmt::format("{:.4g}", value);
 }
-inline const char* measure(Task task) { return task == Task::classify ? "accuracy" : "R2"; }
+inline const char* measure(Task task) {
+  return task == Task::classify ? "accuracy" : task == Task::regress ? "R2" : "loss";
+}
+// A sentence that compares with the baseline, if there is one.
+std::string baseline(const Outcome& outcome);
+// The flags of the recipe's own settings, each after a space.
+std::string own_flags(const Recipe& recipe);
 }  // namespace wording
 
 }  // namespace tapegrad

@@ -71,7 +71,8 @@ std::string html_report(const Outcome& outcome) {
       head, title, escaped(describe(outcome.dataset), 400),
       wording::headline(scores.task, scores.headline()), wording::measure(scores.task),
       escaped(outcome.scored_on),
-      outcome.file.verdict ? escaped(outcome.file.verdict(scores), 400) : "");
+      wording::baseline(outcome) +
+          (outcome.file.verdict ? escaped(outcome.file.verdict(scores), 400) : ""));
   for (const auto part : {tuning_grid, fold_scores, loss_curves, decision_boundary,
                           confusion_matrix, predicted_against_actual, settings}) {
     html += part(outcome);

@@ -27,7 +27,7 @@ Vars scalar_program(std::uint64_t seed, Var point, const tg::Parameter& gain, do
       if (kind < 70) return where(a > b + 0.01234, c, captured * a);
       if (kind < 80) return a / (1 + exp(b)) * cos(c) / (1 + exp(b));
       if (kind < 90) return reshape(reshape(a, {1, 1}) * gain, {});
-      if (kind < 98) return identity(a) * point[kind % 4];
+      if (kind < 98) return identity(a) * point[static_cast<int>(kind % 4)];
       return tanh(tg::stack({a, b, c}))[1] * mean(point * c);
     };
     v.push_back(make(random.below(100)));

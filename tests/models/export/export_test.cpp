@@ -2,6 +2,7 @@
 
 #include "c_program.hpp"
 #include "support/close.hpp"
+#include "support/layer_cases.hpp"
 #include "support/loops.hpp"
 
 using tg::Arg;
@@ -209,4 +210,30 @@ TEST_CASE("loops are exported as loops, with their derivatives") {
 
   const auto halve = [](Var x) { return tg::iterate([](Var h) { return h / 2; }, x, 10'000'000); };
   CHECK(tg::export_c("halve", halve, {tg::Shape{3}}).size() < 3000);
+}
+
+TEST_CASE("exported layers give PyTorch's values") {
+  Driver driver;
+  const auto cases = tg::testing::layer_cases();
+  for (const tg::testing::LayerCase& each : cases) {
+    each.layer->load_state_dict(each.group("before."));
+    const Tensor x = each.expected.at("x");
+    const auto f = [&](Var in) {
+      const Var y = (*each.layer)(in);
+      return std::vector{y, grad(sum(sin(y)), in)};
+    };
+    driver.headers += tg::export_c(each.name, f, {x.shape()});
+    driver.call(each.name, {x}, {each.expected.at("y"), x});
+  }
+  const std::string output = driver.run(as_c);
+  std::string_view bytes = output;
+  for (const tg::testing::LayerCase& each : cases) {
+    CAPTURE(each.name);
+    CHECK(take(bytes, {}).item() == 0);
+    const Tensor x = each.expected.at("x"), y = take(bytes, each.expected.at("y").shape()),
+                 dx = take(bytes, x.shape());
+    const bool has_modes = each.name.ends_with("batch_norm");
+    CHECK(distance(y, has_modes ? each.layer->predict(x) : each.expected.at("y"), 1) < 1e-12);
+    if (!has_modes) CHECK(distance(dx, each.expected.at("dx"), 1) < 1e-12);
+  }
 }
