@@ -105,16 +105,24 @@ Var convolve(const char* op, std::size_t rank, const Arg& x, const Arg& w, const
   return reshape(bias ? y + unsqueeze(*bias, 1) : y, result.with(1, kernel[0]));
 }
 
-// The largest of each patch.
+// 1 at the first of the largest numbers in each patch, and 0 elsewhere.
+struct Winner {
+  static constexpr auto name = "winner";
+  static constexpr bool has_fixed_rule = true;
+  static Var forward(Var columns, Var largest) {
+    const std::size_t size = columns.shape()[2];
+    const Var rank =
+        (columns == largest) * arange(static_cast<double>(size), 0, -1).reshape({size, 1});
+    return rank == max(rank, 2, true);
+  }
+  static Var vjp(int /*k*/, auto... /*g, y, columns, largest*/) { return {}; }
+};
+
 struct PatchMax {
   static constexpr auto name = "patch_max";
   static constexpr bool has_fixed_rule = true;
   static Var forward(Var columns) { return max(columns, 2, true); }
-  static Var vjp(Var g, Var y, Var columns) {
-    const std::size_t size = columns.shape()[2];
-    const Var rank = (columns == y) * arange(static_cast<double>(size), 0, -1).reshape({size, 1});
-    return where(rank == stop_gradient(max(rank, 2, true)), g, 0);
-  }
+  static Var vjp(Var g, Var y, Var columns) { return g * composed<Winner>(columns, y); }
 };
 
 Var pool(const char* op, std::size_t rank, const Arg& x, std::size_t size, std::size_t stride,
@@ -172,7 +180,13 @@ Var pad(Arg x, const std::vector<std::size_t>& amounts, double value) {
     const auto border = [&](std::size_t size) {
       return broadcast_to(value, padded.shape().with(axis, size));
     };
-    padded = concat({border(amounts[i]), padded, border(amounts[i + 1])}, static_cast<int>(axis));
+    const Shape shape = padded.shape();
+    padded =
+        value != 0
+            ? concat({border(amounts[i]), padded, border(amounts[i + 1])}, static_cast<int>(axis))
+            : record(embed_op, {padded},
+                     shape.with(axis, amounts[i] + shape[axis] + amounts[i + 1]),
+                     SliceRange{static_cast<Index>(axis), static_cast<Index>(amounts[i])});
   }
   return padded;
 }

@@ -54,7 +54,7 @@ class Stepper {
   Vars run(std::size_t steps) {
     if (steps > Shape::max_size)
       fail_at(site_, "{}: {} steps are more than the limit of {}", name_, steps, Shape::max_size);
-    if (steps > 2 && !Observer::any()) {  // tools that watch the tape want to see every step
+    if (steps > 2 && !Observer::any_needs_steps()) {
       const std::optional<Trial> first = try_step(), second = first ? try_step() : first;
       if (second && first->form == second->form && have_equal_fixed_values(*first, *second))
         return as_one_node(*first, steps);

@@ -133,6 +133,32 @@ class Importer {
     }
     if (node.op == &number_op || node.op == &tensor_op) return graph_.add(value);
     if (node.op == &literal_op) value.settings = node.number;
+    if (const std::optional<Operand> turned = with_less_to_transpose(value)) return *turned;
+    return added(value);
+  }
+
+  // A B^T is (B A^T)^T, which is quicker if B is by far the largest.
+  std::optional<Operand> with_less_to_transpose(const Value& product) {
+    if (product.op->kind != Kind::matmul) return {};
+    const Operand a = product.inputs[0], b = product.inputs[1];
+    const Value* inner = source(b, [](const Op& op) { return op.kind == Kind::transpose; });
+    const bool has_rows_to_tile = product.shape.rank() == 2 && a.shape[0] > 1;
+    if (!inner || has_rows_to_tile || b.shape.size() < 2 * (a.shape.size() + product.shape.size()))
+      return {};
+    const auto swapped = [](const Shape& s) {
+      return s.with(s.rank() - 1, s.aligned(2)).with(s.rank() - 2, s.cols());
+    };
+    const auto transposed = [&, op = inner->op](const Operand& x) {
+      return added({.op = op, .shape = swapped(x.shape), .inputs = {x}, .node = product.node});
+    };
+    const Operand untransposed = inner->inputs[0];
+    return transposed(added({.op = product.op,
+                             .shape = swapped(product.shape),
+                             .inputs = {untransposed, transposed(a)},
+                             .node = product.node}));
+  }
+
+  Operand added(Value value) {
     if (const std::optional<Operand> same = without_work(value)) return *same;
 
     require_room(2 * sizeof(Value) + sizeof(Call));

@@ -25,18 +25,23 @@ class Observer {
   }
   static bool any() { return innermost_ != nullptr; }
   // Observers that need values make compiled functions and training loops run eagerly.
-  static bool any_needs_values() {
-    const Observer* each = innermost_;
-    while (each && !each->needs_values()) each = each->outer_;
-    return each != nullptr;
-  }
+  static bool any_needs_values() { return any_that(&Observer::needs_values); }
+  // Those that need every step make scan and iterate run as plain loops.
+  static bool any_needs_steps() { return any_that(&Observer::needs_steps); }
 
  protected:
   virtual void recorded(Handle node, Site site) = 0;
   virtual void named(Handle /*node*/, std::string_view /*name*/) {}
   virtual bool needs_values() const { return false; }
+  virtual bool needs_steps() const { return true; }
 
  private:
+  static bool any_that(bool (Observer::*needs)() const) {
+    const Observer* each = innermost_;
+    while (each && !(each->*needs)()) each = each->outer_;
+    return each != nullptr;
+  }
+
   [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Observer* innermost_ =
       nullptr;
   Observer* outer_;

@@ -8,8 +8,10 @@ namespace tapegrad {
 struct Problem {
   Task task = Task::classify;
   std::size_t inputs = 0, outputs = 0;  // outputs: classes, or targets
-  Shape shape{inputs};                  // of one example
+  Shape shape{};                        // of one example, unless that is a flat row
   bool is_series = false;  // the rows are in order of time, and are never held out at random
+
+  Shape example() const { return shape.rank() > 0 ? shape : Shape{inputs}; }
 };
 
 // How a loss wants its classes: as indices, as one-hot rows, or as one 0-or-1 output.

@@ -54,7 +54,7 @@ Estimator::Estimator(Design design, Recipe recipe, Problem problem)
                   : !classifies()                    ? problem.inputs
                   : design_.coding == Coding::binary ? 1
                                                      : problem.outputs;
-  const Design::Blueprint blueprint{problem.inputs, output_count(), recipe_, problem.shape};
+  const Design::Blueprint blueprint{problem.inputs, output_count(), recipe_, problem.example()};
   require_modest_size(blueprint);
   const FreshSeeds seeds(Random(recipe_.seed, unseeded_layers).next());
   network_ = design_.network(blueprint);
@@ -121,8 +121,8 @@ Tensor Estimator::flat(const Tensor& x) const {
 
 Shape Estimator::shape_of(std::size_t rows) const {
   Shape shape{rows};
-  for (std::size_t axis = 0; axis < problem_.shape.rank(); ++axis)
-    shape.push_back(problem_.shape[axis]);
+  const Shape each = problem_.example();
+  for (std::size_t axis = 0; axis < each.rank(); ++axis) shape.push_back(each[axis]);
   return shape;
 }
 

@@ -97,7 +97,7 @@ Dataset ModelFile::dataset(const std::string& source, const Schema& schema, Targ
   const BuiltInData* own = built_in(*this, source);
   if (own && own->make) {
     Dataset made = own->make();
-    if (problem_of(made.schema).shape != problem_of(schema).shape ||
+    if (problem_of(made.schema).example() != problem_of(schema).example() ||
         made.schema.classes != schema.classes)
       fail("the data set {} has other inputs or classes than the model was trained on", own->name);
     return made;

@@ -55,8 +55,7 @@ const ModelFile& model_file(const std::string& name);
 std::vector<const ModelFile*> model_files();
 
 inline Problem problem_of(const Schema& schema) {
-  return {schema.task, schema.inputs(), schema.outputs(),
-          schema.shape.empty() ? Shape{schema.inputs()} : Shape(schema.shape), schema.window > 0};
+  return {schema.task, schema.inputs(), schema.outputs(), schema.shape, schema.window > 0};
 }
 
 // For Design::network: an Mlp with the recipe's layers, activation, dropout, precision and seed.

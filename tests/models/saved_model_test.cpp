@@ -133,3 +133,14 @@ TEST_CASE("a model predicts from many threads at once, with no allocation") {
   for (const std::vector<double>& result : results)
     CHECK(distance(tg::Tensor(expected.shape(), result), expected) < 1e-5);
 }
+
+// The expected outputs were computed from the stored tensors with PyTorch.
+TEST_CASE("a model file of format version 2 opens whole") {
+  const std::filesystem::path folder = TESTS_DIR "/fixtures/models";
+  const tg::TensorFile stored = tg::load_safetensors(folder / "version2.safetensors");
+  const tg::Model model = tg::Model::load(folder / "version2.safetensors");
+  CHECK(model.to_file().tensors == stored.tensors);
+  CHECK(model.schema().window == 3);
+  const tg::Tensor x({2, 3, 1}, {1, 2, 3, 5, 4, 2});
+  CHECK(distance(model.outputs(x), tg::load_npy(folder / "version2_outputs.npy")) < 1e-5);
+}

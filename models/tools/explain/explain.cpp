@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <tapegrad/core/check/provenance.hpp>
+#include <tapegrad/core/loop/loop.hpp>
 #include <tapegrad/core/sweep.hpp>
 #include <tapegrad/models/tools/explain/notation.hpp>
 #include <tapegrad/ops/shape.hpp>
@@ -15,14 +16,32 @@ namespace {
 
 using Role = Explanation::Role;
 
+// Loops stay whole, unless the numbers of every step are to be shown.
+struct Onlooker : Provenance {
+  explicit Onlooker(bool unrolls) : unrolls_(unrolls) {}
+  bool needs_steps() const override { return unrolls_ || current_tape().dependence.is_in_body; }
+  bool unrolls_;
+};
+
 class Derivation {
  public:
   Derivation(const std::function<Var()>& f, const ExplainOptions& options)
-      : options_(options), scope_(options.dtype), tape_(current_tape()) {
+      : options_(options),
+        provenance_(options.values),
+        scope_(options.dtype),
+        tape_(current_tape()) {
     result_ = tape_.at(tape_.index_of(f()));
     name_nodes();
     if (options.backward) differentiate();
-    for (Index i = 0, count = size(); i < count; ++i) terms_.add(tape_.at(i), given_name(i));
+    const auto name_for = [&](std::optional<Index> node, const char* stem) {
+      return node && given_.contains(*node) ? given_[*node] : fresh(stem);
+    };
+    for (Index i = 0, count = size(); i < count; ++i) {
+      const Op* op = tape_.nodes[i].op;
+      if (op == &tensor_op && !given_.contains(i)) given_[i] = fresh("c");  // a rule's own
+      op == &loop::loop_op ? terms_.add_loop(tape_.at(i), name_for)
+                           : terms_.add(tape_.at(i), given_name(i));
+    }
     choose_lines();
   }
 
@@ -145,7 +164,8 @@ class Derivation {
   // Views cost nothing to write again, so they are never given a line.
   bool is_view(Var term) const {
     return terms_.is(term, &reshape_op) || terms_.is(term, &transpose_op) ||
-           terms_.is(term, &broadcast_op) || terms_.is_number(term);
+           terms_.is(term, &broadcast_op) || terms_.is_number(term) ||
+           terms_.labels.contains(term.index());
   }
 
   // How often each term is written in the formulas for these. 0 if they do not need it.
@@ -154,8 +174,9 @@ class Derivation {
     for (const Var root : roots) uses[root.index()] = 1;
     for (Index i = size(); i-- > 0;) {
       if (uses[i] == 0) continue;
-      for (const Var x : terms_.operands(tape_.at(i)))
-        uses[x.index()] += is_view(tape_.at(i)) ? uses[i] : 1;
+      const Var term = tape_.at(i);
+      for (const Var x : terms_.operands(term))
+        uses[x.index()] += is_view(term) && !terms_.labels.contains(i) ? uses[i] : 1;
     }
     return uses;
   }
@@ -231,7 +252,8 @@ class Derivation {
       const bool earns_line =
           uses[i] > 1 ? is_long || ops[i] > 1 : is_long && !whole_formulas.contains(i);
       if (!terms_.is_named(term) && (is_view(term) || !earns_line)) continue;
-      if (!terms_.is_named(term)) terms_.names[i] = fresh("u");
+      if (!terms_.is_named(term))
+        terms_.names[i] = terms_.is_of_step(term) ? at_step(fresh("u"), "t") : fresh("u");
 
       Role role = forward_uses[i] > 0 ? Role::forward : Role::backward;
       if (term.input_count() == 0)
@@ -253,7 +275,7 @@ class Derivation {
       const Var node = tape_.at(i);
       const auto is_flat = [](const Shape& s) { return s.rows() == 1 || s.cols() == 1; };
       const Shape shape = node.shape();
-      if (shape.rank() > 2) return false;
+      if (shape.rank() > 2 || &node.op() == &loop::loop_op) return false;
       if (&node.op() != &reshape_op || node.input(0).shape() == shape) continue;
       if (!is_flat(shape) || !is_flat(node.input(0).shape())) return false;
     }
@@ -261,7 +283,7 @@ class Derivation {
   }
 
   const ExplainOptions& options_;
-  Provenance provenance_;
+  Onlooker provenance_;
   Tape scope_;
   Recording& tape_;
   Var result_;

@@ -7,7 +7,8 @@
 #include <fmt/ranges.h>
 
 #include <tapegrad/models/tools/explain/notation.hpp>
-#include <tapegrad/ops/shape.hpp>
+#include <tapegrad/ops/convolution.hpp>
+#include <tapegrad/ops/running.hpp>
 
 namespace tapegrad::explaining {
 namespace {
@@ -131,6 +132,8 @@ Writer::Phrase Writer::operand(Var term, Binding loosest) {
 Writer::Phrase Writer::factor(Var term, Binding loosest) {
   if (terms.is(term, &transpose_op))
     return compose(Binding::power, "{}^T", R"({}^{{\top}})", factor(term.input(0), Binding::atom));
+  if (terms.is(term, &broadcast_op) && term.input(0).shape().rank() >= 2)
+    return factor(term.input(0), loosest);  // the same matrix for each of a batch
   const bool is_vector = terms.is(term, &reshape_op) && term.input(0).shape().rank() == 1 &&
                          (term.shape().cols() == 1 || term.shape().rows() == 1);
   return operand(is_vector ? term.input(0) : term, loosest);
@@ -140,6 +143,7 @@ Writer::Phrase Writer::spelled_out(Var term) {
   using enum Binding;
   const Op* op = &term.op();
   const std::vector<Var> x = terms.operands(term);
+  if (terms.labels.contains(term.index())) return {terms.labels.at(term.index())};
   if (op == &number_op) {
     const Maths digits = numeral(term.item());
     const bool is_compound = digits.text.find_first_of("/e") != std::string::npos;
@@ -181,7 +185,9 @@ Writer::Phrase Writer::spelled_out(Var term) {
         from.size() == to.size() && broadcast_shapes(from, to).value_or(0).size() == to.size();
     const bool is_vector_product = x[0].op().kind == Kind::matmul && !terms.is_named(x[0]) &&
                                    op == &reshape_op && to.rank() == 1 && from.cols() == 1;
-    if (only_leading_ones || is_vector_product) return phrase(x[0]);
+    const bool regroups_image = op == &reshape_op && std::max(from.rank(), to.rank()) == 4;
+    if (terms.is_named(term) && terms.equals(terms.unstretched(x[0]), 0)) return {numeral(0)};
+    if (only_leading_ones || is_vector_product || regroups_image) return phrase(x[0]);
   }
   const std::string_view name = op->name;
   if (op->kind == Kind::reduction && (name == "half_sse" || name == "mse")) {
@@ -205,6 +211,7 @@ Writer::Phrase Writer::call(Var term) {
     list = list.text.empty() ? item : compose({}, "{}, {}", "{}, {}", list, item);
   };
   std::vector<Var> operands = terms.operands(term);
+  if (Terms::gathers_steps(term)) operands.resize(1);
   if (is_onehot(term)) operands.erase(operands.begin());
   for (const Var x : operands) append(phrase(x));
   for (const std::string& setting : settings(term)) append({setting, latex_text(setting)});
@@ -227,7 +234,16 @@ std::vector<std::string> Writer::settings(Var term) const {
     if (range.axis + 1 == to.rank()) return {};  // the classes of each example
     return {along};
   }
-  if (op == &concat_op || op == &gather_op) return {along};
+  if (op == &concat_op || op == &gather_op || op == &cumsum_op) {
+    if (op == &cumsum_op && term.settings().as<Running>().is_reversed) return {along, "reversed"};
+    return {along};
+  }
+  if (op == &unfold_op || op == &fold_op) {
+    const auto patch = term.settings().as<Patches>();
+    const std::string size = fmt::format("{}x{}", patch.height, patch.width);
+    if (patch.stride == 1) return {size};
+    return {size, fmt::format("stride={}", patch.stride)};
+  }
   if (op == &scatter_op) return {along, fmt::format("size={}", to[range.axis])};
   if (op == &slice_op || op == &embed_op) {
     const std::size_t count = (op == &slice_op ? to : from)[range.axis];

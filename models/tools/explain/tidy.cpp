@@ -11,10 +11,10 @@ namespace tapegrad::explaining {
 
 void Terms::add(Var node, const Maths& name) {
   const bool named = !name.text.empty(), is_leaf = node.input_count() == 0;
-  Var term = named && is_leaf ? node : tidy(node);
+  Var term = named && is_leaf ? node : terms_.contains(node.index()) ? of(node) : tidy(node);
   if (named && !is_leaf && (is_named(term) || term.input_count() == 0)) term = alias(term, name);
   if (named) names[term.index()] = name;
-  terms_.push_back(term);
+  terms_[node.index()] = term;
 }
 
 Var Terms::alias(Var term, const Maths& name) {
@@ -145,7 +145,10 @@ Var Terms::make(const Op* op, const std::vector<Var>& x, const Shape& shape,
   for (const Var input : x) key += fmt::format(" {}", input.index());
   Var& term = known_[key];
   if (term.is_recorded()) return term;
-  return term = record(*op, std::vector<Arg>(x.begin(), x.end()), shape, settings);
+  term = record(*op, std::vector<Arg>(x.begin(), x.end()), shape, settings);
+  if (!gathers_steps(term) && std::ranges::any_of(x, [&](Var input) { return is_of_step(input); }))
+    of_step_.insert(term.index());
+  return term;
 }
 
 }  // namespace tapegrad::explaining

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include <tapegrad/models/tools/explain/explain.hpp>
 #include <tapegrad/ops/power.hpp>
@@ -16,11 +17,21 @@ inline const Op* const unary = &Elementwise<F, Arg>::op;
 template <class F>
 inline const Op* const binary = &Elementwise<F, Arg, Arg>::op;
 
+// The name of a value at a step: h[t].
+Maths at_step(const Maths& name, const std::string& step);
+
 class Terms {
  public:
   // Nodes are added in the order of the tape. Equal expressions become one term.
   void add(Var node, const Maths& name);
-  Var of(Var node) const { return terms_.at(node.index()); }
+  Var of(Var node) const { return terms_.contains(node.index()) ? terms_.at(node.index()) : node; }
+  // Writes out one step of a loop, for any t. It asks for the name of a node, or for a new one.
+  using Namer = FunctionRef<Maths(std::optional<Index> node, const char* stem)>;
+  void add_loop(Var node, Namer name_of);
+  bool is_of_step(Var term) const { return of_step_.contains(term.index()); }
+  static bool gathers_steps(Var term);  // stack_t, last_t or sum_t of its first operand
+  // How a step's inputs are written. Unlike names, they have no line.
+  std::map<std::uint32_t, Maths> labels;
   // A new term with the same value, for a second name.
   Var alias(Var term, const Maths& name);
 
@@ -47,7 +58,8 @@ class Terms {
   Var make(const Op* op, const std::vector<Var>& x, const Shape& shape = {},
            const Settings& settings = {});
 
-  std::vector<Var> terms_;
+  std::map<Index, Var> terms_, items_;  // by node; and of a sequence, its item t
+  std::set<Index> of_step_;
   std::map<std::string, Var> known_;
 };
 
