@@ -12,11 +12,11 @@ struct Ran {
   std::string out, err;
 };
 
-// A shell command, in which `tapegrad` is the command that was just built.
+// A shell command, in which `tapegrad` and the examples are those that were just built.
 inline Ran shell(const std::string& command, const std::filesystem::path& folder = ".") {
   const Scratch captured;
   const std::string script =
-      fmt::format("PATH='{0}':$PATH; cd '{1}' && {{ {2}\n}} >'{3}/out' 2>'{3}/err'",
+      fmt::format("PATH='{0}':'{0}/examples':$PATH; cd '{1}' && {{ {2}\n}} >'{3}/out' 2>'{3}/err'",
                   std::filesystem::path(TAPEGRAD_CLI).parent_path().string(), folder.string(),
                   command, captured.path.string());
   const int status = std::system(script.c_str());

@@ -186,7 +186,9 @@ Writer::Phrase Writer::spelled_out(Var term) {
     const bool is_vector_product = x[0].op().kind == Kind::matmul && !terms.is_named(x[0]) &&
                                    op == &reshape_op && to.rank() == 1 && from.cols() == 1;
     const bool regroups_image = op == &reshape_op && std::max(from.rank(), to.rank()) == 4;
-    if (terms.is_named(term) && terms.equals(terms.unstretched(x[0]), 0)) return {numeral(0)};
+    const bool is_first_state =
+        terms.is_named(term) && terms.names.at(term.index()).text.ends_with(']');
+    if (is_first_state && terms.equals(terms.unstretched(x[0]), 0)) return {numeral(0)};
     if (only_leading_ones || is_vector_product || regroups_image) return phrase(x[0]);
   }
   const std::string_view name = op->name;

@@ -110,7 +110,7 @@ TEST_CASE("bad usage and bad input exit with 2, and name the cause") {
   const Desk desk;
   const auto [command, cause] = GENERATE(table<std::string, std::string>(
       {{"tapegrad", "name a verb"},
-       {"tapegrad train nothing", "it has mlp, perceptron"},
+       {"tapegrad train nothing", "mlp, perceptron"},
        {"tapegrad train mlp", "--data"},
        {train + "--lr fast", "lr: 'fast'"},
        {train + "--batch 0", "batch: '0'"},

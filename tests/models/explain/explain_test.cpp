@@ -197,6 +197,21 @@ TEST_CASE("a ReLU classifier gives the textbook's formulas") {
         "d1 = (W2^T d2) * step(z)\ndL/dW1 = d1 x^T\ndL/db1 = d1\n");
 }
 
+TEST_CASE("a recurrence is derived once, as in a textbook") {
+  const tg::Parameter u(tg::Random(1).normal({2, 2}), "U");
+  const auto loss = [&] {
+    const auto step = [&](Var h) { return tanh(matmul(h, u)); };
+    return sum(tg::iterate(step, ones("x", {1, 2}), 30).named("h"));
+  };
+  const Explanation once = tg::explain(loss), unrolled = tg::explain(loss, {.values = true});
+  CHECK(once["h[t]"].formula.text == "tanh(h[t-1] U)");
+  CHECK(once["u1[t]"].formula.text == "e1[t] * (1 - h[t]^2)");
+  CHECK(once["e1[t-1]"].formula.text == "u1[t] U^T");
+  CHECK(once["dL/dU"].formula.text == "sum_t(h[t-1]^T u1[t])");
+  CHECK(unrolled.lines.size() > 60);
+  CHECK(distance(once["dL/dU"].value, unrolled["dL/dU"].value) < 1e-12);
+}
+
 TEST_CASE("formulas are tidied") {
   CHECK(slope_of([](Var x) { return x * x; }) == "2 * x");
   CHECK(slope_of([](Var x) { return 0.5 * square(x); }) == "x");
