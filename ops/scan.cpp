@@ -10,8 +10,48 @@ namespace {
 struct Trial {
   std::size_t start;  // on the tape
   loop::Body::Form form;
-  Vars fixed;
+  Vars given, fixed;
 };
+
+// A Var that the step has stored somewhere would stand for one of the two trial steps only.
+[[noreturn]] void refuse_leak() {
+  fail(
+      "this Var was made inside the step of a scan or iterate, which is not called for every step; "
+      "return it as part of the state, or use a plain loop");
+}
+constexpr Op leaked_op{"leaked",
+                       Kind::opaque,
+                       [](std::size_t, Var, Var) -> Var { refuse_leak(); },
+                       {.prepare = [](Call&, Dtype) { refuse_leak(); }}};
+
+// So the nodes that depend on a step become NaN, and refuse to be differentiated or compiled.
+void spoil(const Trial& trial, std::size_t end) {
+  Recording& tape = current_tape();
+  for (const Var x : trial.given) tape.nodes[x.index()].op = &leaked_op;
+  for (Node& node : std::span(tape.nodes.data() + trial.start, end - trial.start)) {
+    const auto is_spoilt = [&](Index input) { return tape.nodes[input].op == &leaked_op; };
+    if (node.op != &leaked_op && std::ranges::none_of(node.inputs(), is_spoilt)) continue;
+    node.op = &leaked_op;
+    if (tape.shapes_only) continue;
+    const std::size_t bytes =
+        node.is_small() ? sizeof(double) : storage_bytes(node.shape(), tape.dtype);
+    if (!node.is_small()) node.detail->value.data = tape.arena.allocate(bytes);  // it may be a view
+    std::memset(node.value().data, 0xff, bytes);
+  }
+}
+
+// Whether the second step uses something of the first besides the state, as `total += h` does.
+bool carries_more(const Trial& first, const Trial& second) {
+  const Recording& tape = current_tape();
+  const auto is_from_first = [&](Index input) {
+    return input >= first.start && input < second.start &&
+           std::ranges::find(tape.sources.reads, input, &Sources::Read::node) ==
+               tape.sources.reads.end();
+  };
+  return std::any_of(
+      tape.nodes.data() + second.given.back().index() + 1, tape.nodes.data() + tape.nodes.size(),
+      [&](const Node& node) { return std::ranges::any_of(node.inputs(), is_from_first); });
+}
 
 // Whether two steps use the same fixed values, or make theirs in the same way.
 bool have_equal_fixed_values(const Trial& first, const Trial& second) {
@@ -56,8 +96,12 @@ class Stepper {
       fail_at(site_, "{}: {} steps are more than the limit of {}", name_, steps, Shape::max_size);
     if (steps > 2 && !Observer::any_needs_steps()) {
       const std::optional<Trial> first = try_step(), second = first ? try_step() : first;
-      if (second && first->form == second->form && have_equal_fixed_values(*first, *second))
+      if (second && first->form == second->form && have_equal_fixed_values(*first, *second) &&
+          !carries_more(*first, *second)) {
+        if (!Observer::any())
+          spoil(*first, second->start), spoil(*second, current_tape().nodes.size());
         return as_one_node(*first, steps);
+      }
     }
     while (taken_.size() < steps) take_step(next_items());
     if (sequences_.empty()) return states_;
@@ -97,9 +141,10 @@ class Stepper {
     for (Var& state : states_) state = identity(state);
     loop::ByKind<Var> inputs{states_, next_items()};
     take_step(inputs.items);
-    if (!in_body.is_self_contained()) return {};
+    if (in_body.has_read() || in_body.has_swept_outside()) return {};
+    const Vars given = inputs.joined();
     loop::Body::Form form = extract(inputs, {states_, sequences_.empty() ? Vars{} : states_});
-    return Trial{in_body.start, std::move(form), inputs.rest};
+    return Trial{in_body.start, std::move(form), given, inputs.rest};
   }
 
   Vars as_one_node(const Trial& trial, std::size_t steps) const {

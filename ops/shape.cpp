@@ -8,7 +8,7 @@
 
 namespace tapegrad {
 
-using detail::checked_axis;
+using detail::add_to, detail::checked_axis;
 
 std::uint32_t detail::checked_axis(const char* op, const Arg& x, int axis, std::size_t rank) {
   const int count = static_cast<int>(rank);
@@ -83,8 +83,6 @@ Var permute(Arg x, const std::vector<int>& order) {
   }
   return reshape(moved, shape);
 }
-
-static void add_to(Var& sum, Var part) { sum = sum.is_recorded() ? sum + part : part; }
 
 // Slices that do not overlap are laid side by side, with zeros between them, in one tensor.
 static Var join_slices(Op::Parts slices, FunctionRef<bool(Var)> /*is_needed*/) {
@@ -234,72 +232,6 @@ Var stack(const std::vector<Var>& parts, int axis, Site site) {
   std::vector<Var> slabs(parts.size());
   for (std::size_t i = 0; i < parts.size(); ++i) slabs[i] = unsqueeze({parts[i], site}, axis);
   return concat(slabs, axis, site);
-}
-
-// Reading at indices, and adding into zeros at them, are each other's derivative.
-template <const Op& Reverse>
-static Var reverse_at_indices(std::size_t wrt, Var g, Var y) {
-  return wrt == 0 ? record(Reverse, {g, y.input(1)}, y.input(0).shape(), y.settings()) : Var{};
-}
-
-// Gathers along one axis are one gather at all their indices.
-static Var join_gathers(Op::Parts gathers, FunctionRef<bool(Var)> /*is_needed*/) {
-  struct Group {
-    std::vector<Var> gradients, indices;
-  };
-  std::map<std::pair<std::uint32_t, std::vector<std::size_t>>, Group> groups;
-  for (const auto& [y, g] : gathers) {
-    const std::uint32_t axis = y.settings().as<Along>().axis;
-    Group& group = groups[{axis, y.shape().without(axis).to_vector()}];
-    group.gradients.push_back(g);
-    group.indices.push_back(y.input(1));
-  }
-  Var total;
-  for (const auto& [key, group] : groups) {
-    const auto joined = [axis = static_cast<int>(key.first)](const std::vector<Var>& all) {
-      return all.size() == 1 ? all[0] : concat(all, axis);
-    };
-    add_to(total, record(scatter_op, {joined(group.gradients), joined(group.indices)},
-                         gathers[0].first.input(0).shape(), Along{key.first}));
-  }
-  return total;
-}
-
-constinit const Op gather_op{.name = "gather",
-                             .kind = Kind::index,
-                             .vjp = reverse_at_indices<scatter_op>,
-                             .kernels = {.prepare = prepare_gather, .algebra = Algebra::gather},
-                             .join = join_gathers};
-constinit const Op scatter_op{"scatter",
-                              Kind::index,
-                              reverse_at_indices<gather_op>,
-                              {.prepare = prepare_scatter, .algebra = Algebra::scatter}};
-
-Var gather(Arg x, int axis, Arg index) {
-  const Shape from = x.shape(), shape = index.shape();
-  const std::uint32_t along = checked_axis("gather", x, axis, from.rank());
-  bool fits = shape.rank() == from.rank();
-  for (std::size_t i = 0; fits && i < shape.rank(); ++i) fits = i == along || shape[i] <= from[i];
-  if (!fits) {
-    fail_at(site_of(x),
-            "gather: an index of shape {} does not fit {}; it needs the same rank, and "
-            "may be longer only along axis {}",
-            shape, from, axis);
-  }
-  detail::require_exact_indices("gather", x, from[along]);
-  return record(gather_op, {x, index}, shape, Along{along});
-}
-
-Var index_select(Arg x, int axis, Arg index) {
-  const Caller caller(x);
-  const Shape from = x.shape();
-  const std::size_t along = checked_axis("index_select", x, axis, from.rank());
-  if (index.shape().rank() > 1) {
-    fail_at(site_of(x), "index_select: the index has shape {}; flatten it", index.shape());
-  }
-  Shape line{index.size()};
-  while (line.rank() < from.rank() - along) line.push_back(1);
-  return gather(x, axis, broadcast_to(reshape(index, line), from.with(along, index.size())));
 }
 
 }  // namespace tapegrad

@@ -41,6 +41,8 @@ Var gather(Arg x, int axis, Arg index);
 Var index_select(Arg x, int axis, Arg index);
 
 namespace detail {
+// Adds to a sum that may still be Var{}, with no node for that zero.
+inline void add_to(Var& sum, Var part) { sum = sum.is_recorded() ? sum + part : part; }
 std::uint32_t checked_axis(const char* op, const Arg& x, int axis, std::size_t rank);
 void require_exact_indices(const char* op, const Arg& x, std::size_t count);
 }  // namespace detail

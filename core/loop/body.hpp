@@ -72,11 +72,10 @@ class InBody {
     tape_.dependence = {outer_.is_in_body, std::max(read, outer_.latest_read),
                         std::min(variable, outer_.earliest_variable)};
   }
-  // False if the body has looked at a value of its own, assigned to a parameter, or differentiated
-  // by something from outside, which earlier steps also depend on.
-  bool is_self_contained() const {
-    return tape_.dependence.latest_read < start && tape_.dependence.earliest_variable >= start;
-  }
+  // Whether the body has looked at a value of its own, or assigned to a parameter.
+  bool has_read() const { return tape_.dependence.latest_read >= start; }
+  // Whether it has differentiated by something from outside, which earlier steps also depend on.
+  bool has_swept_outside() const { return tape_.dependence.earliest_variable < start; }
   const std::size_t start = current_tape().nodes.size();
 
  private:

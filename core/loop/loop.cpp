@@ -119,6 +119,12 @@ Var reverse_loop(Op::Parts parts, FunctionRef<bool(Var)> is_needed) {
   seeded.insert(seeded.end(), seeds.begin(), seeds.end());
   Vars adjoints(wrt.size());
   grad(record(seeds_op, seeded, {}), wrt, adjoints);
+  if (in_body.has_read()) {
+    fail(
+        "an op in the step of a scan or iterate has a rule that reads a value, which would be that "
+        "of "
+        "one step only; choose with where(condition, a, b) in the rule, or use a plain loop");
+  }
 
   ByKind<Var> passed;
   std::vector<Index> gradient_of(inputs.size(), no_index);

@@ -28,7 +28,8 @@ struct Ledger {
 
   Entry& operator[](Index node) const { return entries[node]; }
   Index original(Index node) const {
-    return entries[node].state == State::alias ? entries[node].place : node;
+    while (entries[node].state == State::alias) node = entries[node].place;
+    return node;
   }
 };
 

@@ -68,7 +68,19 @@ Estimator::Estimator(Design design, Recipe recipe, Problem problem)
   }
 
   const Tape tape(recipe_.dtype, Tape::ShapesOnly{});
-  const Shape given = forward(Tensor::zeros({2, problem.inputs})).shape();
+  const auto try_shape = [&] { return forward(Tensor::zeros({2, problem.inputs})).shape(); };
+  // A network that knows nothing of shapes, such as an Mlp, gets its examples as flat rows.
+  try {
+    if (problem.shape.rank() > 1) takes_flat_rows_ = try_shape().rank() != 2;
+  } catch (const Error& error) {
+    takes_flat_rows_ = true;
+    try {
+      try_shape();
+    } catch (const Error&) {
+      fail("{}", error.what());
+    }
+  }
+  const Shape given = try_shape();
   if (!classifies() && !regresses() && given.rank() == 2) output_count_ = given[1];
   const Shape needed{2, output_count()};
   if (given != needed)
@@ -98,7 +110,8 @@ void Estimator::require_suitable(const Examples& examples) const {
 Examples Estimator::prepare(const Examples& examples) const {
   require_suitable(examples);
   const std::size_t rows = examples.rows();
-  Examples prepared{inputs_.apply(flat(examples.x), recipe_.dtype).reshape(shape_of(rows)),
+  Examples prepared{inputs_.apply(flat(examples.x), recipe_.dtype)
+                        .reshape(takes_flat_rows_ ? Shape{rows, problem_.inputs} : shape_of(rows)),
                     examples.y.to(recipe_.dtype), row_weights(examples)};
   if (!classifies() && !regresses()) return prepared;
   if (regresses()) {
@@ -144,7 +157,7 @@ std::optional<Tensor> Estimator::row_weights(const Examples& examples) const {
 }
 
 Design::Batch Estimator::batch(Arg scaled, Var coded_target, Var weights) const {
-  const bool is_flat = problem_.shape.rank() > 1 && scaled.shape().rank() == 2;
+  const bool is_flat = !takes_flat_rows_ && problem_.shape.rank() > 1 && scaled.shape().rank() == 2;
   return {*network_, recipe_, is_flat ? reshape(scaled, shape_of(scaled.shape()[0])) : Var(scaled),
           coded_target, weights};
 }
@@ -202,6 +215,7 @@ bool Estimator::uses(const std::string& setting) const {
   };
   Recipe other = recipe_;
   if (setting == "activation") other.activation = recipe_.activation == "tanh" ? "relu" : "tanh";
+  if (setting == "dropout") other.dropout = recipe_.dropout > 0 ? 0 : 0.5;
   if (setting == "hidden") {
     for (std::size_t& size : other.hidden) ++size;
     other.hidden.push_back(2);
@@ -248,74 +262,6 @@ void Estimator::fit(const Examples& examples, const Callback& on_epoch) {
   training = prepare(training);
   if (options.validation) options.validation = prepare(*options.validation);
   detail::continue_fit(*network_, *optimizer_, criterion(), training, options, history_);
-}
-
-void Estimator::outputs(std::span<const double> x, std::span<double> result) const {
-  const std::size_t inputs = problem_.inputs, width = output_count(), rows = x.size() / inputs;
-  if (inputs_.mean.empty()) fail("this model has not been trained yet");
-  if (x.size() != rows * inputs || result.size() != rows * width) {
-    fail("predict: {} inputs and room for {} outputs are not whole rows of {} and {}", x.size(),
-         result.size(), inputs, width);
-  }
-  const auto run = [&]<class T>(Workspace& space, T) {
-    if (space.scaled.shape().rank() == 0 || space.scaled.shape()[0] != rows)
-      space.scaled = Tensor::empty({rows, inputs}, recipe_.dtype);
-    T* const scaled = view_of(space.scaled).template as<T>();
-    for (std::size_t row = 0; row < x.size(); row += inputs) {
-      for (std::size_t j = 0; j < inputs; ++j)
-        scaled[row + j] = static_cast<T>(inputs_.apply(x[row + j], j));
-    }
-    const Module::Evaluating evaluating;
-    const auto body = [&](std::span<const Var> in, std::vector<Var>& out) {
-      const Shape shape = out.emplace_back(forward(in[0])).shape();
-      if (shape != Shape{rows, width})
-        fail("the network gave shape {}, not [{}, {}]", shape, rows, width);
-    };
-    space.replay.run(recipe_.dtype, std::array{Argument{&space.scaled}}, body, predicts_unchecked_);
-    const auto [y, type] = space.replay.peek(0);
-    for (std::size_t i = 0; i < rows; ++i) {
-      for (std::size_t j = 0, at = i * y.stride; j < width; ++j, ++at) {
-        const double value = type == f32 ? y.template as<float>()[at] : y.template as<double>()[at];
-        result[i * width + j] = regresses() ? targets_.invert(value, j) : value;
-      }
-    }
-  };
-  workspaces_.use(
-      [&](Workspace& space) { with_type(recipe_.dtype, [&](auto type) { run(space, type); }); });
-}
-
-Tensor Estimator::outputs(const Tensor& given) const {
-  const Tensor x = flat(given);
-  if (x.shape().rank() != 2 || x.shape()[1] != problem_.inputs)
-    fail("predict: shape {} is not [rows, {}]", x.shape(), problem_.inputs);
-  const std::size_t stretch = std::clamp<std::size_t>((1 << 19) / problem_.inputs, 256, 8192);
-  const std::size_t rows = x.shape()[0], width = output_count();
-  const Tensor doubles = x.to(f64);
-  Tensor result = Tensor::empty({rows, width});
-  for (std::size_t first = 0; first < rows; first += stretch) {
-    const std::size_t count = std::min(stretch, rows - first);
-    outputs(doubles.values<double>().subspan(first * problem_.inputs, count * problem_.inputs),
-            result.mutable_values<double>().subspan(first * width, count * width));
-  }
-  return result;
-}
-
-Tensor Estimator::decide(const Tensor& outputs) const {
-  const std::size_t width = output_count();
-  const auto all = outputs.values<double>();
-  if (const auto bad = std::ranges::find_if_not(all, [](double y) { return std::isfinite(y); });
-      bad != all.end()) {
-    fail("predict: row {} gives {}; look for a value far outside those of the training rows",
-         static_cast<std::size_t>(bad - all.begin()) / width + 1, *bad);
-  }
-  if (!classifies()) return outputs;
-  std::vector<double> classes(outputs.shape()[0]);
-  for (std::size_t i = 0; i < classes.size(); ++i) {
-    const auto row = outputs.values<double>().subspan(i * width, width);
-    classes[i] = width == 1 ? row[0] > 0.5
-                            : static_cast<double>(std::ranges::max_element(row) - row.begin());
-  }
-  return {{classes.size()}, classes};
 }
 
 }  // namespace tapegrad

@@ -33,7 +33,7 @@ class Estimator {
   Var forward(Arg scaled) const;
   Var loss(Arg scaled, Arg coded_target, Var weights = {}) const;
   Var penalty(Arg scaled, Arg coded_target, Var weights = {}) const;  // Var{} if there is none
-  // Whether "hidden", or "activation", changes what is computed.
+  // Whether "hidden", "activation" or "dropout" changes what is computed.
   bool uses(const std::string& setting) const;
   Module& network() const { return *network_; }
   const Recipe& recipe() const { return recipe_; }
@@ -67,7 +67,7 @@ class Estimator {
   Design design_;
   Recipe recipe_;
   Problem problem_;
-  bool probabilities_ = false, predicts_unchecked_ = false;
+  bool probabilities_ = false, predicts_unchecked_ = false, takes_flat_rows_ = false;
   std::unique_ptr<Module> network_;
   std::size_t output_count_ = 0;
   std::unique_ptr<Optimizer> optimizer_;  // null if this program has none of that name

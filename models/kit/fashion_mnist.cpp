@@ -1,6 +1,7 @@
 #include <zlib.h>
 
 #include <tapegrad/core/files/data_dir.hpp>
+#include <tapegrad/models/kit/arrays.hpp>
 #include <tapegrad/models/kit/fashion_mnist.hpp>
 
 namespace tapegrad {

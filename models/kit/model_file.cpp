@@ -1,7 +1,6 @@
 #include <bit>
 
 #include <tapegrad/core/files/data_dir.hpp>
-#include <tapegrad/models/kit/arrays.hpp>
 #include <tapegrad/models/kit/model_file.hpp>
 
 void tapegrad_link_model_files();  // written by the build
@@ -53,7 +52,7 @@ Recipe ModelFile::recipe_for(const Dataset& dataset, const Overrides& overrides)
   for (const auto& [setting, value] : overrides) result.set(setting, value);
   if (adapt) adapt(result, dataset);
   for (const auto& [setting, value] : overrides) result.set(setting, value);
-  for (const char* setting : {"hidden", "activation"}) {
+  for (const char* setting : {"hidden", "activation", "dropout"}) {
     if (overrides.contains(setting) &&
         !Estimator(design, result, problem_of(dataset.schema)).uses(setting))
       fail("the model {} has no use for --{}; leave it out", name, setting);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <tapegrad/models/kit/arrays.hpp>
 #include <tapegrad/models/kit/estimator.hpp>
-#include <tapegrad/models/kit/tables/dataset.hpp>
 #include <tapegrad/ops/layers/mlp.hpp>
 
 namespace tapegrad {

@@ -148,6 +148,7 @@ TEST_CASE("arrays keep their shape") {
     CHECK_THAT(error_of([&] { file.dataset(second, model.schema(), tg::Targets::ignored); }),
                Has("rows of shape [2, 2]"));
   }
+  CHECK(tg::train("mlp", file.dataset(both)).predict(x) == list({0, 1, 0}));
   CHECK_THAT(error_of([&] { file.dataset(first); }), Has("no array y"));
   CHECK_THAT(error_of([&] { file.dataset(both, {.target = "1"}); }), Has("not a table"));
 }

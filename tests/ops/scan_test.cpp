@@ -10,6 +10,14 @@
 using tg::Tensor, tg::Var;
 using Vars = std::vector<Var>;
 
+namespace {
+struct Clipped {
+  static constexpr auto name = "clipped";
+  static Var forward(Var x) { return identity(x); }
+  static Var vjp(Var g, Var /*y*/, Var /*x*/) { return g / std::max(norm(g).item(), 1.0); }
+};
+}  // namespace
+
 TEST_CASE("loops have the values and derivatives of plain loops, in every mode") {
   for (const tg::testing::LoopCase& each : tg::testing::loop_cases()) {
     const std::vector<Tensor> point = each.draw();
@@ -78,7 +86,7 @@ TEST_CASE("a step that differs from one time to the next is taken as in a plain 
         const tg::Parameter count(Tensor(0.0, tg::f32));
         const Var w = 2.0;
         const Var timed = tg::iterate([&](Var h) { return h + w * ++time; }, 0, 5);
-        tg::iterate([&](Var h) { return (total += h) * 0 + h + 1; }, 1, 5);
+        tg::iterate([&](Var h) { return total += h, h + 1; }, 1, 5);
         const Var counted =
             tg::iterate([&](Var h) { return count.assign(count + 1), h + count; }, 0, 5);
         const Var through = tg::iterate([&](Var h) { return grad(h * w * w, w); }, 1, 3);
@@ -117,6 +125,25 @@ TEST_CASE("a loop gives no gradient to what its result does not use") {
         return Vars{by_used, by_unused};
       },
       numbers({32, 0}));
+}
+
+TEST_CASE("nothing of one step is taken for all of them") {
+  const auto logged = [](Var x) {
+    Vars log;
+    tg::iterate([&](Var h) { return log.emplace_back(2 * h); }, x, 10);
+    return sum(tg::stack(log));
+  };
+  CHECK_THAT(error_of([&] { tg::compile(logged)(1); }), Has("inside the step"));
+  const tg::Tape tape;
+  const Var x = 2.0;
+  CHECK(std::isnan(logged(x).item()));
+  CHECK_THAT(error_of([&] { tg::gradient(logged(x), x); }), Has("inside the step"));
+  CHECK(x.item() == 2);
+
+  const Var y = tg::iterate([](Var h) { return tg::composed<Clipped>(h); }, x, 4);
+  CHECK_THAT(error_of([&] { grad(y, x); }), Has("reads a value"));
+  const Var v = Tensor::ones({40});
+  CHECK(jacobian(tg::composed<Clipped>(v) * tg::arange(0.5, 40), v).value()(39, 39) == 1);
 }
 
 TEST_CASE("bad loops are refused") {

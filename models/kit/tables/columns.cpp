@@ -154,4 +154,33 @@ bool is_row_number(const Column& column, Task task) {
   return has_few_gaps && !has_fractions(column) && (first == 0 || first == 1 || could_leak_class);
 }
 
+std::vector<std::uint32_t> code(const Column& column, const std::vector<std::string>& labels,
+                                const Table& table, std::vector<std::string>& notes) {
+  std::unordered_map<std::string, std::uint32_t> known;
+  for (std::uint32_t i = 0; i < labels.size(); ++i) known.emplace(label_key(labels[i]), i);
+  auto [spellings, codes] = find_levels(column);
+  std::vector<std::uint32_t> positions;
+  bool noted = false;
+  for (const std::string& spelling : spellings) {
+    const auto entry = known.find(label_key(spelling));
+    positions.push_back(entry == known.end() ? Levels::missing : entry->second);
+    if (noted || entry == known.end() || labels[entry->second] == spelling) continue;
+    notes.push_back(fmt::format("{}: spellings such as {} and {} in {} are read as one label",
+                                table.name, shown(spelling), shown(labels[entry->second]),
+                                shown(column.name)));
+    noted = true;
+  }
+  for (std::uint32_t& row : codes) row = row == Levels::missing ? row : positions[row];
+  return std::move(codes);
+}
+
+std::vector<std::uint32_t> unknown_rows(const Column& column,
+                                        const std::vector<std::uint32_t>& codes) {
+  std::vector<std::uint32_t> rows;
+  for (std::uint32_t row = 0; row < codes.size(); ++row) {
+    if (codes[row] == Levels::missing && !column.cells[row].is_missing()) rows.push_back(row);
+  }
+  return rows;
+}
+
 }  // namespace tapegrad::detail

@@ -30,4 +30,10 @@ bool is_identifier(const Table& table, const Column& column);
 // 1, 2, 3 and so on, unless the name says that it measures something, as "day" does.
 bool is_row_number(const Column& column, Task task);
 
+// Each row's position in `labels`, or Levels::missing; and the rows that have a value, but no code.
+std::vector<std::uint32_t> code(const Column& column, const std::vector<std::string>& labels,
+                                const Table& table, std::vector<std::string>& notes);
+std::vector<std::uint32_t> unknown_rows(const Column& column,
+                                        const std::vector<std::uint32_t>& codes);
+
 }  // namespace tapegrad::detail

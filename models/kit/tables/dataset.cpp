@@ -1,47 +1,16 @@
 #include <algorithm>
-#include <unordered_map>
 
 #include <fmt/ranges.h>
 
 #include <tapegrad/models/kit/tables/columns.hpp>
 #include <tapegrad/models/kit/tables/selection.hpp>
-#include <tapegrad/models/kit/tables/splitter.hpp>
 #include <tapegrad/models/kit/tables/text.hpp>
+#include <tapegrad/models/kit/tables/windows.hpp>
 
 namespace tapegrad {
 namespace {
 
 using namespace detail;
-
-// Each row's position in `labels`, or Levels::missing.
-std::vector<std::uint32_t> code(const Column& column, const std::vector<std::string>& labels,
-                                const Table& table, std::vector<std::string>& notes) {
-  std::unordered_map<std::string, std::uint32_t> known;
-  for (std::uint32_t i = 0; i < labels.size(); ++i) known.emplace(label_key(labels[i]), i);
-  auto [spellings, codes] = find_levels(column);
-  std::vector<std::uint32_t> positions;
-  bool noted = false;
-  for (const std::string& spelling : spellings) {
-    const auto entry = known.find(label_key(spelling));
-    positions.push_back(entry == known.end() ? Levels::missing : entry->second);
-    if (noted || entry == known.end() || labels[entry->second] == spelling) continue;
-    notes.push_back(fmt::format("{}: spellings such as {} and {} in {} are read as one label",
-                                table.name, shown(spelling), shown(labels[entry->second]),
-                                shown(column.name)));
-    noted = true;
-  }
-  for (std::uint32_t& row : codes) row = row == Levels::missing ? row : positions[row];
-  return std::move(codes);
-}
-
-// The rows that have a value, but not one with a code.
-Rows unknown_rows(const Column& column, const std::vector<std::uint32_t>& codes) {
-  Rows rows;
-  for (std::uint32_t row = 0; row < codes.size(); ++row) {
-    if (codes[row] == Levels::missing && !column.cells[row].is_missing()) rows.push_back(row);
-  }
-  return rows;
-}
 
 void require_one_hot_size(const Schema& schema, const Table& table) {
   std::size_t categories = 0;
@@ -124,40 +93,6 @@ Tensor encode_targets(const Table& table, const Rows& rows, Selection& selection
   return {{rows.size()}, y};
 }
 
-// Example i is the rows from i on, and its target is the row after them. Without targets there is
-// one example more, which forecasts the row after the last.
-Dataset in_windows(Dataset series, const Table& table, Targets targets) {
-  const std::size_t window = series.schema.window, width = series.x.shape()[1], rows = table.rows();
-  const bool has_targets = targets == Targets::required;
-  if (rows < window + has_targets)
-    fail("{}: {} are too few for a window of {}", table.name, counted(rows, "row"), window);
-  if (rows * window * width > max_one_hot_cells)
-    fail("{}: windows of {} pass the limit of {} cells; use a shorter --window", table.name, window,
-         max_one_hot_cells);
-  const double* const values = series.x.values<double>().data();
-  std::vector<double> x, y;
-  Rows kept;
-  for (std::size_t t = window; t < rows + !has_targets; ++t) {
-    const std::span next(values + t * width, has_targets ? width : 0);
-    if (std::ranges::any_of(next, [](double value) { return std::isnan(value); })) continue;
-    x.insert(x.end(), values + (t - window) * width, values + t * width);
-    y.insert(y.end(), next.begin(), next.end());
-    kept.push_back(static_cast<std::uint32_t>(t));
-  }
-  if (kept.empty()) fail("{}: no row has its target filled in", table.name);
-  if (has_targets && kept.size() < rows - window)
-    series.left_out.push_back(counted(rows - window - kept.size(), "row") + " without a target");
-  series.x = Tensor({kept.size(), window * width}, x);
-  if (has_targets) series.y = Tensor({kept.size(), width}, y), series.test_rows = kept.size() / 5;
-  if (series.weights) series.weights = series.weights->take(kept);
-  series.notes.push_back(
-      has_targets
-          ? "The rows are taken to be in order of time, and evenly spaced."
-          : fmt::format("The forecasts are for rows {} to {}, which is the one after the last.",
-                        window + 1, rows + 1));
-  return series;
-}
-
 Dataset encode(const Table& table, Selection selection, Targets targets) {
   Rows rows;
   for (std::uint32_t row = 0; row < table.rows(); ++row) {
@@ -189,17 +124,6 @@ Dataset encode(const Table& table, Selection selection, Targets targets) {
   return dataset.schema.window > 0 ? in_windows(dataset, table, targets) : dataset;
 }
 
-Column column_of(const Tensor& y) {
-  Column labels;
-  labels.name = "y";
-  for (const double value : y.to_vector()) {
-    if (!std::isfinite(value))
-      fail("make_dataset: y must be finite; only x may hold NaN, for a missing value");
-    labels.cells.emplace_back(value);
-  }
-  return labels;
-}
-
 std::string join_some(std::span<const std::string> items) {
   constexpr std::size_t most = 8;
   if (items.size() <= most) return fmt::format("{}", fmt::join(items, ", "));
@@ -223,52 +147,6 @@ Dataset make_dataset(const Table& table, const Schema& schema, Targets targets) 
 
 Dataset read_dataset(const std::filesystem::path& path, const Schema& schema, Targets targets) {
   return make_dataset(read_table(path, header_test_for(schema)), schema, targets);
-}
-
-Dataset make_dataset(Tensor x, Tensor y, Task task) {
-  const Shape xs = x.shape();
-  if (xs.rank() < 2 || x.size() == 0 || x.size() / xs[0] > max_columns)
-    fail(
-        "make_dataset: x {} must be [rows, features] or [rows, ...], with 1 to {} numbers in a row",
-        xs, max_columns);
-  Schema schema{.task = task};
-  if (xs.rank() > 2) schema.shape = xs.without(0).to_vector();
-  for (std::size_t i = 0; i < x.size() / xs[0]; ++i)
-    schema.features.push_back({fmt::format("x{}", i + 1), i});
-  const std::size_t targets = task == Task::unsupervised                        ? 0
-                              : task == Task::classify || y.shape().rank() != 2 ? 1
-                                                                                : y.shape()[1];
-  for (std::size_t i = 0; i < targets; ++i)
-    schema.targets.push_back(targets == 1 ? "y" : fmt::format("y{}", i + 1));
-  if (task == Task::classify) schema.classes = find_categories({"make_dataset"}, column_of(y));
-  return make_dataset(std::move(x), std::move(y), schema, Targets::required);
-}
-
-Dataset make_dataset(Tensor x, Tensor y, const Schema& schema, Targets targets) {
-  const Shape xs = x.shape(),
-              each = schema.shape.empty() ? Shape{schema.inputs()} : Shape(schema.shape);
-  if (xs.rank() < 2 || xs[0] == 0 || (xs.without(0) != each && xs.without(0) != Shape{each.size()}))
-    fail("make_dataset: x has shape {}, and the model needs rows of shape {}", xs, each);
-  const std::size_t rows = xs[0], width = schema.targets.size();
-  Dataset dataset{schema, x.to(f64).reshape({rows, each.size()}),
-                  Tensor::zeros(width == 0 ? Shape{rows, 0} : Shape{0})};
-  if (std::ranges::any_of(dataset.x.values<double>(),
-                          [](double value) { return std::isinf(value); }))
-    fail("make_dataset: x must be finite, or NaN for a missing value");
-  if (width == 0 || targets == Targets::ignored) return dataset;
-
-  if (y.shape() != Shape{rows, width} && (width > 1 || y.shape() != Shape{rows}))
-    fail("make_dataset: for x {}, y {} must be [rows] or, for regression, [rows, targets]", xs,
-         y.shape());
-  const Column labels = column_of(y);
-  dataset.y = y.to(f64).reshape(schema.task == Task::classify ? Shape{rows} : Shape{rows, width});
-  if (schema.task != Task::classify) return dataset;
-  const auto codes = code(labels, schema.classes, {"make_dataset"}, dataset.notes);
-  if (const Rows unseen = unknown_rows(labels, codes); !unseen.empty())
-    fail("make_dataset: the model has no class {}, which y has in row {}", y[unseen[0]],
-         unseen[0] + 1);
-  std::ranges::copy(codes, dataset.y.mutable_values<double>().begin());
-  return dataset;
 }
 
 Tensor checked_weights(const Tensor& weights, std::size_t rows) {

@@ -47,11 +47,6 @@ enum class Targets { ignored, required };
 Dataset make_dataset(const Table& table, const Schema& schema, Targets targets);
 Dataset read_dataset(const std::filesystem::path& path, const Schema& schema, Targets targets);
 
-// From arrays, with the names x1, x2, ... and y. Classes are the distinct values of y. Each example
-// keeps the shape that it has in x, though the dataset holds it as a flat row.
-Dataset make_dataset(Tensor x, Tensor y, Task task);
-Dataset make_dataset(Tensor x, Tensor y, const Schema& schema, Targets targets);
-
 // Refuses weights that are negative, not finite, or all zero.
 Tensor checked_weights(const Tensor& weights, std::size_t rows);
 

@@ -104,7 +104,7 @@ int resume(const ModelFile& file, const Options& options) {
     notice("The saved model's own target, task and columns are used.");
   }
   if (!model.schema().weights.empty() && !dataset.weights)
-    fail("the model was trained with the weights in column '{}', which this data lacks",
+    fail("the model was trained with weights for its rows, '{}', which this data lacks",
          model.schema().weights);
   if (options.out.empty()) notice("Without --out, the further training is not saved.");
   const std::size_t before = model.history().epochs();

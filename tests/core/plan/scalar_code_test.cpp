@@ -67,6 +67,21 @@ TEST_CASE("scalar programs give the same compiled as eagerly, call after call") 
   }
 }
 
+TEST_CASE("equal literals stay right from one stretch of scalar code to the next") {
+  expect(
+      [] {
+        const Var x = 0.3, v = list({1, 2});
+        const auto one = [&] { return tg::grad([](Var z) { return z; })(x); };
+        const Var b = one(), a = one(), c = one();
+        const auto stretch = [&](Var z) {
+          for (int i = 0; i < 20; ++i) z = z * x / x;
+          return v * z;
+        };
+        return Vars{stretch(sum(stretch(x + b + a)) + c + b), v + a};
+      },
+      {list({8.9, 17.8}), list({2, 3})});
+}
+
 TEST_CASE("a remembered sweep is never stale") {
   int which = 0;
   bool throws = false;
