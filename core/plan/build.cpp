@@ -19,7 +19,7 @@ class Plan::Builder {
       if (value.op == &literal_op) plan.set_number(address(value), value.settings.as<double>());
       if (value.op == &number_op) plan.numbers_.push_back({value.node, address(value), 0});
       if (value.op == &scalars_op)
-        plan.arrays_.emplace_back(value.settings.as<const Scalars*>(), address(value));
+        plan.arrays_.emplace_back(value.settings.as<Stretch>().scalars, address(value));
     }
     reserve_views(plan.constants_, {&graph.blocks[0], 1});
     reserve_views(plan.program_, graph.blocks);
@@ -138,8 +138,8 @@ class Plan::Builder {
       if ((chunk.first_tile + 1) * block.tile <= block.extent) fill(chunk.full, block.tile);
       if (chunk.end_tile * block.tile > block.extent) fill(chunk.ragged, block.extent % block.tile);
     }
-    plan_.program_.calls.push_back(
-        {.kernel = [](const Call& call) { call.settings.as<Loop*>()->run(); }, .settings = &loop});
+    plan_.program_.calls.push_back({.kernel = [](const Call& call) { call.out.as<Loop>()->run(); },
+                                    .out = {reinterpret_cast<std::byte*>(&loop)}});
   }
 
   Plan& plan_;

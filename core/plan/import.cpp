@@ -89,7 +89,7 @@ class Importer {
       return;
     }
     Scalars& scalars = graph_.scalars.emplace_back(ledger_, members, graph_.dtype);
-    Value value{.op = &scalars_op, .shape = {scalars.size()}, .settings = &scalars};
+    Value value{.op = &scalars_op, .shape = {scalars.size()}, .settings = Stretch{&scalars}};
     std::unordered_map<Id, Index> inputs;
     for (Scalars::Import& each : scalars.imports) {
       const Operand from = operand_of(each.node);

@@ -231,7 +231,7 @@ void Scalars::run(const Call& call) const {
 constinit const Op scalars_op{
     "scalars", Kind::opaque, nullptr, {.prepare = [](Call& call, Dtype dtype) {
       with_type(dtype, [&]<class T>(T) {
-        call.kernel = [](const Call& c) { c.settings.as<const Scalars*>()->run<T>(c); };
+        call.kernel = [](const Call& c) { c.settings.as<Stretch>().scalars->run<T>(c); };
       });
     }}};
 

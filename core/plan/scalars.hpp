@@ -70,7 +70,9 @@ class Scalars {
   Buffer<Index> places_;
 };
 
-// Its settings point to the Scalars.
 extern const Op scalars_op;
+struct Stretch {  // its settings
+  const Scalars* scalars;
+};
 
 }  // namespace tapegrad::plan

@@ -19,7 +19,7 @@ class Estimator {
 
   // Class probabilities or scores, or the targets' values. Many threads may call these at once.
   // The second form takes whole rows, and allocates nothing once a thread has seen their number.
-  Tensor outputs(const Tensor& x) const;
+  Tensor outputs(const Tensor& given) const;
   void outputs(std::span<const double> x, std::span<double> result) const;
   // In the form of the targets.
   Tensor predict(const Tensor& x) const { return decide(outputs(x)); }

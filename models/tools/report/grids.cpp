@@ -111,8 +111,9 @@ std::string tuning_grid(const Outcome& outcome) {
   std::size_t row_count = 0;
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const auto& [recipe, result] = trials[i];
-    const std::string start = fmt::format("</tr>\n<tr><th>{}</th><th>{}{}</th>",
-                                          escaped(recipe.settings()[0].value), recipe.lambda, escaped(wording::own_flags(recipe), 80));
+    const std::string start =
+        fmt::format("</tr>\n<tr><th>{}</th><th>{}{}</th>", escaped(recipe.settings()[0].value),
+                    recipe.lambda, escaped(wording::own_flags(recipe), 80));
     if (std::exchange(last_start, start) != start) rows += start, ++row_count;
     if (row_count == 1) rates += fmt::format("<th>rate<br>{:.3g}</th>", recipe.lr);
     const double score = result ? result->mean.headline() : NAN;
