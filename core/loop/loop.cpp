@@ -122,8 +122,7 @@ Var reverse_loop(Op::Parts parts, FunctionRef<bool(Var)> is_needed) {
   if (in_body.has_read()) {
     fail(
         "an op in the step of a scan or iterate has a rule that reads a value, which would be that "
-        "of "
-        "one step only; choose with where(condition, a, b) in the rule, or use a plain loop");
+        "of one step only; choose with where(condition, a, b) in the rule, or use a plain loop");
   }
 
   ByKind<Var> passed;

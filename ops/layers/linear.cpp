@@ -1,7 +1,6 @@
-#include <cmath>
-
 #include <tapegrad/core/backward/basic_ops.hpp>
 #include <tapegrad/ops/layers/linear.hpp>
+#include <tapegrad/ops/layers/options.hpp>
 #include <tapegrad/ops/matmul.hpp>
 
 namespace tapegrad {
@@ -10,9 +9,9 @@ namespace {
 Parameter draw(const char* letter, const Shape& shape, std::size_t inputs,
                const LinearOptions& options, std::uint64_t seed) {
   Random random(seed, shape.rank());
-  const double bound = 1 / std::sqrt(static_cast<double>(std::max<std::size_t>(inputs, 1)));
-  const Init init = options.init ? options.init : uniform_init(-bound, bound);
-  return Parameter(init(shape, inputs, random).to(options.dtype), letter + options.label);
+  const Tensor value = options.init ? options.init(shape, inputs, random).to(options.dtype)
+                                    : detail::initial_weights(random, shape, inputs, options.dtype);
+  return Parameter(value, letter + options.label);
 }
 
 }  // namespace
