@@ -8,7 +8,7 @@ set(cold_code
     "models/kit/tables/schema\\."
     "models/tools/")
 # Kernels keep an inlining budget of their own, and the others have flags or a main() of their own.
-set(lone_code "core/kernels/" "ops/built_in\\." "/(data_dir|main|ranks)\\.")
+set(lone_code "core/kernels/(copy|factorise|matmul|reduce)\\." "ops/built_in\\." "/(data_dir|main|ranks)\\.")
 list(JOIN cold_code "|" cold_code)
 list(JOIN lone_code "|" lone_code)
 

@@ -17,35 +17,30 @@ from pathlib import Path
 HERE = Path(__file__).parent
 Times = dict[str, float]
 
-# What is compared, our benchmark, the peer's, and the ratio to reach.
+# What is compared, our benchmark, and the peers' of which the fastest counts.
+LARGE = ["tabular", "surrogate", "pinn", "fashion", "lenet", "gru", "transformer"]
 ROWS = [
-    ("seeds, training loop", "seeds/fit", "seeds/hand_loops", 0.5),
+    ("seeds, training loop", "seeds/fit", ["seeds/hand_loops"]),
     *[
-        (f"{name}, {label}", f"{name}/{interface}", f"{name}/jax", target)
-        for name, target in [("tabular", 0.5), ("surrogate", 0.4), ("pinn", 0.5), ("fashion", 0.72)]
+        (f"{name}, {label}", f"{name}/{interface}", [f"{name}/jax", f"{name}/torch"])
+        for name in LARGE
         for label, interface in [("compiled", "compiled"), ("training loop", "fit")]
     ],
+    *[(f"{name}, eager", f"{name}/eager", [f"{name}/torch"]) for name in ["seeds", *LARGE]],
     *[
-        (f"{name}, eager", f"{name}/eager", f"{name}/torch", target)
-        for name, target in [
-            ("seeds", 0.1),
-            ("tabular", 0.1),
-            ("surrogate", 1),
-            ("pinn", 1),
-            ("fashion", 1),
-        ]
+        (f"product of {size}, {way}", f"product_{size}/{way}", [f"product_{size}/torch"])
+        for size in [512, 2048]
+        for way in ["compiled", "eager"]
     ],
-    ("Rosenbrock, eager", "rosenbrock_1000/eager", "rosenbrock_1000/adolc_eager", 0.5),
-    ("Rosenbrock, replayed", "rosenbrock_1000/replay", "rosenbrock_1000/adolc_replay", 0.5),
-    ("ten scalars, eager", "ten_nodes/eager", "seeds/hand_loops", 125 / 300),
-    ("ten scalars, replayed", "ten_nodes/replay", "seeds/hand_loops", 33 / 300),
-    ("one prediction", "predict_row/f32", "predict_row/fann", 1),
-    ("a user's op", "op/softplus_by_user/100", "op/softplus/100", 1.2),
+    ("Rosenbrock, eager", "rosenbrock_1000/eager", ["rosenbrock_1000/adolc_eager"]),
+    ("Rosenbrock, replayed", "rosenbrock_1000/replay", ["rosenbrock_1000/adolc_replay"]),
+    ("one prediction", "predict_row/f32", ["predict_row/fann"]),
+    ("a user's op", "op/softplus_by_user/100", ["op/softplus/100"]),
 ]
 PEER_NAMES = {
     "jax": "JAX",
     "torch": "PyTorch",
-    "hand_loops": "hand-written seeds step",
+    "hand_loops": "hand-written loops",
     "fann": "FANN",
     "adolc_eager": "ADOL-C",
     "adolc_replay": "ADOL-C",
@@ -65,12 +60,12 @@ class Peer:
                 stdout=subprocess.PIPE,
                 text=True,
             )
-            for cores in {1, len(os.sched_getaffinity(0))}
+            for cores in sorted({1, len(os.sched_getaffinity(0))})
         ]
 
-    def time(self, workload: str) -> Times:
+    def time(self, workload: str, on_one_core: bool = False) -> Times:
         times = []
-        for worker in self.workers:
+        for worker in self.workers[: 1 if on_one_core else None]:
             assert worker.stdin and worker.stdout
             print(workload, file=worker.stdin, flush=True)
             times.append(float(worker.stdout.readline()))
@@ -89,6 +84,16 @@ def time_natively(program: str, names: list[str], *workloads: str) -> Times:
 
 def random_workload(index: int, seed: int) -> str:
     draw = random.Random(seed * 1000 + index)
+    if index % 3 == 2:
+        kind, widths, lengths, batches = draw.choice(
+            [
+                ("lenet", [3, 8, 12, 20], [16, 20, 32, 36], [9, 32, 50, 100]),
+                ("gru", [12, 24, 50, 96], [15, 40, 130], [5, 20, 64, 100]),
+                ("transformer", [32, 48, 80, 128], [10, 24, 50, 96], [3, 8, 20]),
+            ]
+        )
+        sizes_text = f"{kind}:{draw.choice(widths)},{draw.choice(lengths)}"
+        return f"shape{index} {sizes_text} relu cross_entropy adam f32 {draw.choice(batches)} 4"
     loss = draw.choice(["cross_entropy", "cross_entropy", "mse", "mse", "curvature"])
     activation = draw.choice(["relu", "tanh", "sigmoid", "softplus", "silu", "gelu", "elu", "mish"])
     hidden = [draw.choice([8, 13, 20, 32, 50, 64, 100, 200]) for _ in range(draw.randint(1, 4))]
@@ -97,12 +102,15 @@ def random_workload(index: int, seed: int) -> str:
         sizes, activation = [1, *hidden, 1], draw.choice(["tanh", "softplus", "silu"])
     batch = draw.choice([7, 16, 31, 50, 100, 129, 500, 2000])
     optimizer, dtype = draw.choice(["adam", "adam", "sgd"]), draw.choice(["f32", "f32", "f64"])
-    widths = ",".join(map(str, sizes))
-    return f"shape{index} {widths} {activation} {loss} {optimizer} {dtype} {batch} {max(1, 2000 // batch)}"
+    sizes_text = ",".join(map(str, sizes))
+    return f"shape{index} {sizes_text} {activation} {loss} {optimizer} {dtype} {batch} {max(1, 2000 // batch)}"
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds * 1e9:.0f} ns" if seconds < 1e-6 else f"{float(f'{seconds * 1e6:.3g}'):g} µs"
+    unit, size = next(
+        pair for pair in [("ms", 1e-3), ("µs", 1e-6), ("ns", 0)] if seconds >= pair[1]
+    )
+    return f"{float(f'{seconds / (size or 1e-9):.3g}'):g} {unit}"
 
 
 def write_chart(path: Path, speedups: list[tuple[str, float]]) -> None:
@@ -134,8 +142,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the random shapes")
     parser.add_argument("--chart", type=Path, help="write an SVG chart here")
     args = parser.parse_args()
-    frameworks = ["jax"] if args.sweep else ["jax", "torch"]
-    peers = [Peer(name) for name in frameworks if importlib.util.find_spec(name)]
+    peers = [Peer(name) for name in ["jax", "torch"] if importlib.util.find_spec(name)]
     best: Times = defaultdict(lambda: float("inf"))
 
     def keep(times: Times) -> None:
@@ -144,44 +151,49 @@ def main() -> None:
 
     if args.sweep:
         if not peers:
-            sys.exit("the sweep needs a Python that has JAX")
+            sys.exit("the sweep needs a Python that has JAX or PyTorch")
         ratios = []
         for workload in (random_workload(i, args.seed) for i in range(args.sweep)):
             name = workload.split()[0]
             for _ in range(args.rounds):
                 keep(time_natively(args.program, [f"{name}/compiled"], workload))
-                keep(peers[0].time(workload))
-            ours, theirs = best[f"{name}/compiled"], best[f"{name}/jax"]
+                for peer in peers:
+                    keep(peer.time(workload))
+            ours = best[f"{name}/compiled"]
+            theirs = min(best[f"{name}/{peer.framework}"] for peer in peers)
             ratios.append(ours / theirs)
             print(
                 f"{ratios[-1]:.2f}  {duration(ours):>9} {duration(theirs):>9}  {workload}",
                 flush=True,
             )
-        print(f"Against JAX: median {statistics.median(ratios):.2f}, worst {max(ratios):.2f}")
+        print(
+            f"Against the faster peer: median {statistics.median(ratios):.2f}, worst {max(ratios):.2f}"
+        )
         return
 
     workloads = {
         line.split()[0]: line for line in (HERE / "workloads.txt").read_text().splitlines()
     }
-    names = sorted({name for row in ROWS for name in row[1:3]})
+    names = sorted({name for row in ROWS for name in [row[1], *row[2]]})
     for _ in range(args.rounds):
         for group in sorted({name.split("/")[0] for name in names}):
             keep(time_natively(args.program, [n for n in names if n.startswith(group + "/")]))
             for peer in peers if group in workloads else []:
                 keep(peer.time(workloads[group]))
+            for peer in peers if group.startswith("product_") else []:
+                keep(peer.time(group, on_one_core=True) if peer.framework == "torch" else {})
 
-    print("| Workload | tapegrad | Peer | Its time | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
+    print("| Workload | tapegrad | Peer | Its time | Ratio |\n|---|--:|---|--:|--:|")
     speedups = []
-    for label, mine, other, target in (row for row in ROWS if row[1] in best):
+    for label, mine, others in (row for row in ROWS if row[1] in best):
+        other = min(others, key=lambda name: best.get(name, float("inf")))
         peer_name = PEER_NAMES[other.split("/")[-1]]
         figures = "not installed | "
         if other in best:
-            figures = f"{duration(best[other])} | {best[mine] / best[other]:.3f}"
-            if target <= 1 and other.split("/")[0] == mine.split("/")[0] and "torch" not in other:
-                speedups.append(
-                    (f"{label}, against {peer_name.split()[0]}", best[other] / best[mine])
-                )
-        print(f"| {label} | {duration(best[mine])} | {peer_name} | {figures} | {target:.2g} |")
+            figures = f"{duration(best[other])} | {best[mine] / best[other]:.2f}"
+            if mine == "seeds/fit" or mine in [f"{name}/compiled" for name in LARGE]:
+                speedups.append((f"{label}, against {peer_name}", best[other] / best[mine]))
+        print(f"| {label} | {duration(best[mine])} | {peer_name} | {figures} |")
     if args.chart:
         write_chart(args.chart, speedups)
 

@@ -3,7 +3,7 @@
 
 #include <sstream>
 
-#include <tapegrad/tapegrad.hpp>
+#include "networks.hpp"
 
 namespace tg = tapegrad;
 
@@ -23,7 +23,7 @@ struct Mish {
 const tg::NamedActivation mish{"mish", [](tg::Arg x) { return tg::elementwise<Mish>(x); }};
 
 struct Workload {
-  std::string name, loss_name;
+  std::string name, kind, loss_name;
   tg::Recipe recipe;
   std::size_t batches = 0;
 
@@ -34,31 +34,57 @@ struct Workload {
         recipe.batch >> batches;
     if (!words)
       tg::fail("'{}' is neither a flag nor a line like those of workloads.txt", description);
-    recipe.set("hidden", sizes);
+    const std::size_t numbers = sizes.find(':') + 1;
+    kind = numbers > 0 ? sizes.substr(0, numbers - 1) : "mlp";
+    recipe.set("hidden", sizes.substr(numbers));
     recipe.set("dtype", dtype);
     recipe.lr = recipe.optimizer == "sgd" ? 0.005 : 1e-3;
+  }
+
+  std::unique_ptr<tg::Module> network() const {
+    using namespace networks;
+    const tg::Activation f = tg::activation_named(recipe.activation);
+    const std::size_t width = recipe.hidden[0], length = recipe.hidden[1];
+    if (kind == "lenet") return std::make_unique<LeNet>(width, length, f, recipe.dtype);
+    if (kind == "gru") return std::make_unique<Gru>(width, recipe.dtype);
+    if (kind == "transformer") return std::make_unique<Transformer>(width, length, f, recipe.dtype);
+    return std::make_unique<tg::Mlp>(recipe.hidden, f, tg::MlpOptions{.dtype = recipe.dtype});
   }
 };
 
 struct Training {
   const Workload& workload;
   const tg::Recipe& recipe = workload.recipe;
-  tg::Mlp net{recipe.hidden, tg::activation_named(recipe.activation), {.dtype = recipe.dtype}};
+  std::unique_ptr<tg::Module> owned = workload.network();
+  tg::Module& net = *owned;
   std::unique_ptr<tg::Optimizer> optimizer = tg::make_optimizer(recipe, net.parameters());
   bool classifies = workload.loss_name == "cross_entropy",
        curvature = workload.loss_name == "curvature";
-  tg::Loss loss = classifies                         ? tg::cross_entropy
+  static tg::Var next_letter(tg::Arg logits, tg::Arg letters) {
+    return cross_entropy_with(logits, letters, -1);
+  }
+  tg::Loss loss = workload.kind == "transformer"     ? next_letter
+                  : classifies                       ? tg::cross_entropy
                   : workload.loss_name == "half_sse" ? tg::half_sse
                                                      : tg::mse;
   tg::Random random{0};
 
+  tg::Tensor choices(const tg::Shape& shape, std::size_t count) {
+    std::vector<double> chosen(shape.size());
+    for (double& each : chosen) each = static_cast<double>(random.below(count));
+    return {shape, chosen, recipe.dtype};
+  }
+
   tg::Examples examples(std::size_t rows) {
-    const std::size_t outputs = recipe.hidden.back();
-    std::vector<double> classes(rows);
-    for (double& each : classes) each = static_cast<double>(random.below(outputs));
-    return {random.uniform({rows, recipe.hidden[0]}, 0, 1, recipe.dtype),
-            classifies ? tg::Tensor({rows}, classes, recipe.dtype)
-                       : random.uniform({rows, outputs}, 0, 1, recipe.dtype)};
+    using namespace networks;
+    const auto numbers = [&](const tg::Shape& s) { return random.uniform(s, 0, 1, recipe.dtype); };
+    const std::size_t last = recipe.hidden.back();
+    if (workload.kind == "lenet") return {numbers({rows, 1, last, last}), choices({rows}, classes)};
+    if (workload.kind == "gru") return {numbers({rows, last, features}), choices({rows}, classes)};
+    if (workload.kind == "transformer")
+      return {choices({rows, last}, letters), choices({rows, last}, letters)};
+    return {numbers({rows, recipe.hidden[0]}),
+            classifies ? choices({rows}, last) : numbers({rows, last})};
   }
 
   tg::Var step(tg::Var x, tg::Var target) {
@@ -100,8 +126,9 @@ void fit(benchmark::State& state, const Workload& workload) {
   Training training{workload};
   const std::size_t batch = workload.recipe.batch, rows = workload.batches * batch;
   const tg::Examples examples = training.examples(rows);
-  const std::size_t epochs = std::clamp<std::size_t>(
-      3'000'000'000 / (rows * workload.recipe.hidden[1] * workload.recipe.hidden[0] * 8), 1, 500);
+  const std::size_t work = rows * workload.recipe.hidden[1] * workload.recipe.hidden[0] * 8;
+  const std::size_t epochs =
+      workload.kind == "mlp" ? std::clamp<std::size_t>(3'000'000'000 / work, 1, 500) : 4;
   for (auto _ : state)
     tg::fit(training.net, *training.optimizer, training.loss, examples,
             {.epochs = epochs, .batch = batch});

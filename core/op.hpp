@@ -45,11 +45,13 @@ struct Op {
   // The gradient of a tensor from many parts of it at once, given each part and its own gradient.
   using Parts = std::span<const std::pair<Var, Var>>;
   Var (*join)(Parts parts, FunctionRef<bool(Var)> is_needed) = nullptr;
+  // For each input, an op that is the whole rule in one kernel; see core/backward/fused.hpp.
+  const Op* slopes = nullptr;
 };
 
 // True of the library's own structs. A compiled function takes their rules to be fixed.
 template <class F>
-inline constexpr bool has_fixed_rule = requires { F::has_fixed_rule; };
+inline constexpr bool has_fixed_rule = is_compiled_in<F> || requires { F::has_fixed_rule; };
 
 // Fits the rule of a struct F to Op::vjp, by fetching its arguments from the node. They are Count
 // of the node's inputs, from number First on. Any fields that F has are the node's settings.
@@ -70,5 +72,12 @@ TAPEGRAD_FLATTEN Var rule_of(std::size_t k, Var g, Var y) {
 
 // The rule of an op whose result does not follow its inputs.
 inline Var no_gradient(std::size_t /*k*/, Var /*g*/, Var /*y*/) { return {}; }
+// That of a node which a sweep made for its value alone.
+Var values_only_rule(std::size_t k, Var g, Var y);
+
+template <class F, std::size_t Inputs>
+inline constexpr Op slope_ops[] = {
+    {"slope", Kind::elementwise, values_only_rule, {prepare_elementwise<F, Inputs, 0>}},
+    {"slope", Kind::elementwise, values_only_rule, {prepare_elementwise<F, Inputs, 1>}}};
 
 }  // namespace tapegrad

@@ -22,11 +22,12 @@ namespace tapegrad {
 TAPEGRAD_FLATTEN void sweep(Arg y, Arg seed, std::span<const Var> wrt, std::span<Var> gradients,
                             bool values_only) {
   // tg::compile may remember this very sweep from its last call.
-  if (Prompter* known = current_tape().prompter) return known->sweep(y, seed, wrt, gradients);
+  if (Prompter* known = current_tape().prompter)
+    return known->sweep(y, seed, wrt, gradients, values_only);
 
   Adjoints adjoints(y, seed, wrt, values_only);
   for (const Var node : adjoints.backwards()) {
-    const auto rule = node.op().vjp;
+    const auto rule = adjoints.rule_of(node);  // node.op().vjp, or the same in one kernel
     const Var g = adjoints.of(node);
     adjoints.for_each_needed_input(
         node, [&](Input input) { adjoints.add(input, rule(input.k, g, node)); });

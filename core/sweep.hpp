@@ -7,7 +7,7 @@
 namespace tapegrad {
 
 // One sweep back along the tape; see sweep.cpp. Sets gradients[i] to the gradient of sum(seed * y)
-// with respect to wrt[i]. If only their values are wanted, it frees memory as it goes.
+// with respect to wrt[i]. If only their values are wanted, it takes shortcuts and frees memory.
 void sweep(Arg y, Arg seed, std::span<const Var> wrt, std::span<Var> gradients,
            bool values_only = false);
 // The same for a single number y, with the seed 1.

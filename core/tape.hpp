@@ -48,12 +48,15 @@ struct Elementwise {
   static Var apply(F f, Inputs... inputs);
 };
 template <class F, class... Inputs>
-constinit const Op Elementwise<F, Inputs...>::op{F::name,
-                                                 Kind::elementwise,
-                                                 rule_of<F, sizeof...(Inputs)>,
-                                                 elementwise_kernels<F, sizeof...(Inputs)>(),
-                                                 nullptr,
-                                                 number_rule<F, sizeof...(Inputs)>()};
+constinit const Op Elementwise<F, Inputs...>::op{
+    F::name,
+    Kind::elementwise,
+    rule_of<F, sizeof...(Inputs)>,
+    elementwise_kernels<F, sizeof...(Inputs)>(),
+    nullptr,
+    number_rule<F, sizeof...(Inputs)>(),
+    nullptr,
+    HasSlopeKernels<F, sizeof...(Inputs)> ? slope_ops<F, sizeof...(Inputs)> : nullptr};
 template <class F, class... Inputs>
 Var Elementwise<F, Inputs...>::apply(F f, Inputs... inputs) {
   return short_or<F, std::is_empty_v<F>>(

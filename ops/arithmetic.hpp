@@ -10,6 +10,7 @@ namespace tapegrad {
 struct Negate {
   static constexpr auto name = "negate";
   static constexpr bool is_cheap = true;
+  static constexpr auto algebra = Algebra::negation;
   static auto value(auto x) { return -x; }
   static auto vjp(auto g, auto /*y*/, auto /*x*/) { return -g; }
 };

@@ -6,51 +6,14 @@
 namespace tapegrad {
 namespace {
 
-template <class T, bool Folds>
-void move_patches(const Call& call) {
-  using P = Pack<T>;
-  const auto patch = call.settings.as<Patches>();
-  const View &image = Folds ? call.out : call.in[0], &columns = Folds ? call.in[0] : call.out;
-  const std::size_t across = patch.across(image.shape), down = patch.down(image.shape);
-  const std::size_t step = patch.stride, plane = image.strides()[1];
-  const std::size_t planes = image.shape[0] * image.shape[1], whole = round_up(across, P::lanes);
-  T* row = columns.as<T>();
-  T *const image_end = image.as<T>() + planes * plane, *const columns_end =
-                                                           row +
-                                                           columns.shape.rows() * columns.stride;
-  for (T* first = image.as<T>(); first < image_end; first += plane) {
-    if (Folds) std::fill_n(first, plane, T{0});
-    for (std::size_t place = 0; place < patch.height * patch.width;
-         ++place, row += columns.stride) {
-      T* pixels = first + place / patch.width * image.stride + place % patch.width;
-      for (T* run = row; run < row + down * across; run += across, pixels += step * image.stride) {
-        // Whole vectors may reach past a run, wherever that is into what comes later.
-        if (step == 1 && (Folds ? pixels + whole <= image_end : run + whole <= columns_end)) {
-          for (std::size_t j = 0; j < across; j += P::lanes) {
-            if (!Folds) P::load(pixels + j).store(run + j);
-            if (Folds)
-              (P::load(pixels + j) + where(P::first_lanes(across - j), P::load(run + j), 0))
-                  .store(pixels + j);
-          }
-        } else {
-          for (std::size_t j = 0; j < across; ++j)
-            Folds ? pixels[j * step] += run[j] : run[j] = pixels[j * step];
-        }
-      }
-    }
-  }
-}
-
-template <const Op& Reverse, bool Folds>
-constexpr Op patch_op(const char* name) {
+template <const Op& Reverse>
+constexpr Op patch_op(const char* name, Prepare* prepare) {
   return {name,
           Kind::layout,
           [](std::size_t, Var g, Var y) {
             return record(Reverse, {g}, y.input(0).shape(), y.settings());
           },
-          {.prepare = [](Call& call, Dtype dtype) {
-            call.kernel = dtype == f32 ? move_patches<float, Folds> : move_patches<double, Folds>;
-          }}};
+          {.prepare = prepare}};
 }
 
 // The patches of an image or a signal, and the shape of a result with one number for each.
@@ -139,8 +102,8 @@ Var pool(const char* op, std::size_t rank, const Arg& x, std::size_t size, std::
 
 }  // namespace
 
-constinit const Op unfold_op = patch_op<fold_op, false>("unfold");
-constinit const Op fold_op = patch_op<unfold_op, true>("fold");
+constinit const Op unfold_op = patch_op<fold_op>("unfold", prepare_unfold);
+constinit const Op fold_op = patch_op<unfold_op>("fold", prepare_fold);
 
 Var conv2d(Arg x, Arg w, const ConvOptions& options) {
   return convolve("conv2d", 4, x, w, nullptr, options);

@@ -5,6 +5,7 @@
 // each other's derivative.
 #pragma once
 
+#include <tapegrad/core/kernels/patches.hpp>
 #include <tapegrad/ops/shape.hpp>
 
 namespace tapegrad {
@@ -30,11 +31,5 @@ Var pad(Arg x, const std::vector<std::size_t>& amounts, double value = 0);
 
 // Between [batch, channels, height, width] and [batch, channels, place in a patch, patch].
 extern const Op unfold_op, fold_op;
-struct Patches {
-  std::uint32_t axis = 1;  // the batch is left alone
-  std::uint32_t height, width, stride;
-  std::size_t across(const Shape& image) const { return (image.cols() - width) / stride + 1; }
-  std::size_t down(const Shape& image) const { return (image.aligned(2) - height) / stride + 1; }
-};
 
 }  // namespace tapegrad

@@ -112,8 +112,9 @@ std::vector<double> detail::gradient(const Arg& y, std::span<const Var> wrt) {
 void detail::first_derivatives(const Arg& y, std::span<const Var> wrt, std::span<Var> gradients) {
   const Recording& tape = current_tape();
   constexpr std::size_t fewest_nodes = 256;  // to make up for setting out
-  if (!tape.can_read() || Observer::any() || y.size() != 1) return grad(y, wrt, gradients);
-  if (tape.nodes.size() < fewest_nodes) return sweep(y, seed_of_one(y), wrt, gradients, true);
+  if (Observer::any() || y.size() != 1) return grad(y, wrt, gradients);
+  if (!tape.can_read() || tape.nodes.size() < fewest_nodes)
+    return sweep(y, seed_of_one(y), wrt, gradients, true);
   const NumberSweep adjoints(y, wrt);
   for (std::size_t i = 0; i < wrt.size(); ++i) {
     const Var rest = adjoints.rest.empty() ? Var{} : adjoints.rest[i];

@@ -19,16 +19,14 @@ void require_same_shape(const char* loss, const Arg& prediction, const Arg& targ
 
 // scale * sum((y - t)^2), whose slope in y is 2 scale (y - t).
 struct SquaredError {
-  static auto value(auto y, auto t) { return (y - t) * (y - t); }
   static Var vjp(std::size_t wrt, Var g, Var loss) {
     const Var slope =
         g * (2 * loss.settings().as<Scale>().factor) * (loss.input(0) - loss.input(1));
     return wrt == 0 ? slope : -slope;
   }
 };
-constexpr Op mse_op{"mse", Kind::reduction, SquaredError::vjp, total_kernels<SquaredError>};
-constexpr Op half_sse_op{"half_sse", Kind::reduction, SquaredError::vjp,
-                         total_kernels<SquaredError>};
+constexpr Op mse_op{"mse", Kind::reduction, SquaredError::vjp, squared_error_kernels};
+constexpr Op half_sse_op{"half_sse", Kind::reduction, SquaredError::vjp, squared_error_kernels};
 
 // softplus(z) - z t, arranged so that the large terms cancel exactly.
 struct LogisticLoss {

@@ -5,14 +5,20 @@
 namespace tapegrad {
 namespace {
 
+// A product that reads a factor transposed, as it lies. Plans find these by themselves.
+constexpr Op turned_op{"matmul", Kind::matmul, values_only_rule, {.prepare = prepare_matmul}};
+
 // For Y = A B:  dL/dA = G B^T  and  dL/dB = A^T G.
-constexpr Op matmul_op{"matmul",
-                       Kind::matmul,
-                       [](std::size_t wrt, Var g, Var y) {
-                         return wrt == 0 ? matmul(g, transpose(y.input(1)))
-                                         : matmul(transpose(y.input(0)), g);
-                       },
-                       {.prepare = prepare_matmul}};
+Var product_rule(std::size_t wrt, Var g, Var y) {
+  const Var a = y.input(0), b = y.input(1);
+  if (const Recording& tape = current_tape(); tape.wants_values_only && tape.can_read()) {
+    if (wrt == 0) return record(turned_op, {g, b}, a.shape(), Factors{false, true});
+    if (can_read_first_transposed(b.shape()))
+      return record(turned_op, {a, g}, b.shape(), Factors{true, false});
+  }
+  return wrt == 0 ? matmul(g, transpose(b)) : matmul(transpose(a), g);
+}
+constexpr Op matmul_op{"matmul", Kind::matmul, product_rule, {.prepare = prepare_matmul}};
 
 Shape batch_of(const Shape& shape) {
   Shape batch;

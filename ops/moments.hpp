@@ -38,9 +38,16 @@ inline Var decay_squared(Arg old, Arg sample, Arg keep, Arg gain) {
   return elementwise<DecaySquared>(old, sample, keep, gain);
 }
 
+// All three ops of this file in one pass, as a plan runs them for Adam.
+TAPEGRAD_KERNEL(prepare_adam)
+
 // keep * w + rate * x / (sqrt(v) + eps), where v is a mean of squares.
 struct RmsStep {
   static constexpr auto name = "rms_step";
+  static constexpr Kernels::Joint joint{
+      {&Elementwise<Decay, Arg, Arg, Arg, Arg>::op.kernels,
+       &Elementwise<DecaySquared, Arg, Arg, Arg, Arg>::op.kernels},
+      prepare_adam};
   static auto value(auto w, auto x, auto v, auto keep, auto rate, auto eps) {
     return fma(rate, x / (sqrt(v) + eps), keep * w);
   }

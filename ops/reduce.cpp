@@ -60,25 +60,12 @@ Var product_of_others(Var x, const Shape& reduced) {
   return reshape(before * after, shape);
 }
 
-struct Multiplying {
-  static constexpr double neutral = 1;
-  static auto combine(auto a, auto b) { return a * b; }
-};
 constexpr Op prod_op{"prod", Kind::reduction,
                      [](std::size_t, Var g, Var y) {
                        const Var x = y.input(0);
                        return x.size() == 0 ? Var{} : g * product_of_others(x, y.shape());
                      },
-                     reduction_kernels<Multiplying>};
-
-struct Largest {
-  static constexpr double neutral = -infinity;
-  static auto combine(auto a, auto b) { return max(a, b); }
-};
-struct Smallest {
-  static constexpr double neutral = infinity;
-  static auto combine(auto a, auto b) { return min(a, b); }
-};
+                     reduction_kernels<Multiplying>(prepare_prod)};
 
 // The elements that equal the extreme share its gradient. It may have taken several nodes to find,
 // so those after the first weigh each winner by the number of ties behind it.
@@ -91,8 +78,10 @@ Var share_among_ties(std::size_t, Var g, Var y) {
   const Var ties = ties_behind(y);
   return ties * (g / sum_to(ties, y.shape()));
 }
-constexpr Op max_op{"max", Kind::reduction, share_among_ties, reduction_kernels<Largest>};
-constexpr Op min_op{"min", Kind::reduction, share_among_ties, reduction_kernels<Smallest>};
+constexpr Op max_op{"max", Kind::reduction, share_among_ties,
+                    reduction_kernels<Largest>(prepare_max)};
+constexpr Op min_op{"min", Kind::reduction, share_among_ties,
+                    reduction_kernels<Smallest>(prepare_min)};
 
 Var extreme(const Op& op, const Arg& x, Axes axes, bool keepdims) {
   const Reduced reduced(op.name, x, axes, keepdims);

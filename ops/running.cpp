@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include <tapegrad/core/kernels/reduce.hpp>
+#include <tapegrad/core/kernels/folds.hpp>
 #include <tapegrad/ops/arithmetic.hpp>
 #include <tapegrad/ops/running.hpp>
 #include <tapegrad/ops/scan.hpp>

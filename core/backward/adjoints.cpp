@@ -28,7 +28,7 @@ void Adjoints::mark_needed() {
 
 bool Adjoints::put_aside(Var part, Index whole) {
   const bool is_small =
-      tape_.nodes[whole].shape().size() > std::max<std::size_t>(64, 8 * part.size());
+      tape_.nodes[whole].shape().size() > std::max<std::size_t>(64, 2 * part.size());
   const bool is_result = part.op().kernels.algebra == Algebra::part;
   if (!(is_small || is_result) || !is_needed(whole)) return false;
   if (!parts_) parts_ = std::make_unique<decltype(parts_)::element_type>();

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <map>
 
+#include <tapegrad/core/backward/fused.hpp>
 #include <tapegrad/core/backward/masks.hpp>
 #include <tapegrad/core/backward/reach.hpp>
 
@@ -34,12 +35,15 @@ class Adjoints {
     slots_.swap(tape_.spare_slots);  // a rule may start a sweep of its own
     mark_needed();
     slot(reach_.last) = tape_.index_of(seed);
-    if (values_only) start_ = tape_.mark(), reclaim_at_ = tape_.used_bytes() + least_reclaimed;
+    tape_.wants_values_only = values_only;
+    if (values_only && tape_.can_read())
+      start_ = tape_.mark(), reclaim_at_ = tape_.used_bytes() + least_reclaimed;
   }
   Adjoints(const Adjoints&) = delete;
   TAPEGRAD_INLINE ~Adjoints() {
     slots_.swap(tape_.spare_slots);
     tape_.differentiating = outer_rule_;
+    tape_.wants_values_only = outer_wants_values_;
   }
 
   // A range for a `for` loop, which finds each node only when the one before has had its turn.
@@ -82,6 +86,11 @@ class Adjoints {
     }
   }
 
+  TAPEGRAD_INLINE auto rule_of(Var y) const {
+    const Node& node = tape_.nodes[y.index()];
+    return tape_.wants_values_only && node.op->slopes && node.shape().size() > 1 ? fused_rule
+                                                                                 : node.op->vjp;
+  }
   TAPEGRAD_INLINE Var of(Var node) const { return tape_.at(slot(node.index())); }
   TAPEGRAD_INLINE Var or_zeros(Var x) {
     if (is_needed(x.index()) && slot(x.index()) != zero) return of(x);
@@ -134,6 +143,7 @@ class Adjoints {
 
   Recording& tape_ = current_tape();
   const Index outer_rule_ = tape_.differentiating;
+  const bool outer_wants_values_ = tape_.wants_values_only;
   const Reach reach_;
   const std::span<const Var> wrt_;
   Buffer<Index> slots_;

@@ -21,15 +21,16 @@ constexpr Op to_f32_op{"to_f32",
 
 }  // namespace
 
-constinit const Op broadcast_op{"broadcast",
-                                Kind::layout,
-                                [](std::size_t, Var g, Var) { return g; },
-                                {.prepare = prepare_broadcast, .is_view = same_layout}};
+constinit const Op broadcast_op{
+    "broadcast",
+    Kind::layout,
+    [](std::size_t, Var g, Var) { return g; },
+    {.prepare = prepare_broadcast, .is_view = same_layout, .algebra = Algebra::broadcast}};
 
 constinit const Op sum_op{
     "sum", Kind::reduction,
     [](std::size_t, Var g, Var y) { return broadcast_to(g, y.input(0).shape()); },
-    reduction_kernels<Summing>};
+    reduction_kernels<Summing>(prepare_sum)};
 
 constinit const Op reshape_op{
     "reshape",

@@ -4,15 +4,20 @@
 #include <tapegrad/core/tape.hpp>
 
 // Has a built-in op instantiated once, inside the library, with the library's CPU flags.
-#ifdef TAPEGRAD_COMPILE_OPS
-#define TAPEGRAD_EXTERN
+#ifndef TAPEGRAD_COMPILE_OPS
+#define TAPEGRAD_INSTANCE(F, ...) extern template struct Elementwise<F, __VA_ARGS__>
+#elif TAPEGRAD_LEVEL == 0
+#define TAPEGRAD_INSTANCE(F, ...) template struct Elementwise<F, __VA_ARGS__>
 #else
-#define TAPEGRAD_EXTERN extern
+#define TAPEGRAD_INSTANCE(F, ...)                                                         \
+  extern template struct Elementwise<F, __VA_ARGS__>;                                     \
+  template void prepare_higher<F, std::tuple_size_v<std::tuple<__VA_ARGS__>>, ThisLevel>( \
+      int, Call&, Dtype)
 #endif
 #define TAPEGRAD_BUILT_IN(F, ...)                 \
   template <>                                     \
-  inline constexpr bool has_fixed_rule<F> = true; \
-  TAPEGRAD_EXTERN template struct Elementwise<F, __VA_ARGS__>
+  inline constexpr bool is_compiled_in<F> = true; \
+  TAPEGRAD_INSTANCE(F, __VA_ARGS__)
 
 namespace tapegrad {
 

@@ -42,6 +42,8 @@ enum class Algebra : std::uint8_t {
   difference,
   product,
   product_sum,  // a * b + c
+  negation,
+  broadcast,
   reshape,
   slice,
   gather,
@@ -49,8 +51,10 @@ enum class Algebra : std::uint8_t {
   part,  // one of several results, which lies inside its input at the offset of its Part
 };
 
+using Prepare = void(Call&, Dtype);
+
 struct Kernels {
-  void (*prepare)(Call&, Dtype) = nullptr;
+  Prepare* prepare = nullptr;
   // True if the result is the first input's memory, so that there is nothing to run.
   bool (*is_view)(const Shape& from, const Shape& to, Dtype) = nullptr;
   Algebra algebra = Algebra::none;
@@ -62,6 +66,14 @@ struct Kernels {
   Scalars scalars_f32 = nullptr, scalars_f64 = nullptr;
   double (*number)(double a, double b) = nullptr;
   bool is_cheap = false;  // an instruction or two: not worth a call, or gathering into vectors
+
+  // In a plan, an op may take over the two calls before its own, if they are of these ops and give
+  // its inputs 1 and 2. The kernel that it then prepares finds them just before its Call.
+  struct Joint {
+    std::array<const Kernels*, 2> earlier;
+    Prepare* prepare;
+  };
+  const Joint* joint = nullptr;
 
   // Writes the formula in C. That of a reduction gets its total so far, from `neutral`, as well.
   Code (*code)(std::span<const Code> inputs, const Settings&) = nullptr;
@@ -79,6 +91,14 @@ void run_scalar(Kernels::Scalars kernel, std::byte* result, std::size_t inputs, 
   kernel(numbers, places, 1);
   std::memcpy(result, numbers, sizeof(T));
 }
+
+// Working memory of this thread's, which lasts until the next call for the same one of two uses.
+std::byte* scratch_bytes(std::size_t use, std::size_t bytes);
+template <class T>
+T* scratch(std::size_t use, std::size_t count) {
+  return reinterpret_cast<T*>(scratch_bytes(use, count * sizeof(T)));
+}
+[[noreturn]] void refuse_index(double position, std::size_t size);
 
 inline constexpr Kernels pass_through{
     .is_view = [](const Shape&, const Shape&, Dtype) { return true; }};

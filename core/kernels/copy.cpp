@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 #include <tapegrad/core/kernels/copy.hpp>
-#include <tapegrad/core/kernels/reduce.hpp>
+#include <tapegrad/core/kernels/folds.hpp>
+#include <tapegrad/core/kernels/moves.hpp>
 
 namespace tapegrad {
 namespace {
@@ -12,8 +12,8 @@ using Strides = std::array<std::size_t, 4>;
 
 // Calls row(a, b, c) with the offsets of each row of `shape` under three sets of strides.
 template <class Row>
-void for_each_row(const Shape& shape, const Strides& a, const Strides& b, const Strides& c,
-                  Row row) {
+HWY_INLINE void for_each_row(const Shape shape, const Strides a, const Strides b, const Strides c,
+                             Row row) {
   for (std::size_t i = 0; i < shape.aligned(0); ++i) {
     for (std::size_t j = 0; j < shape.aligned(1); ++j) {
       for (std::size_t k = 0, rows = shape.aligned(2); k < rows; ++k) {
@@ -34,14 +34,15 @@ void copy_strided(const Shape& shape, T* to, const Strides& to_strides, const T*
     return copy_strided(shorter, to, drop_last(to_strides), from, drop_last(from_strides));
   }
   const std::size_t cols = shape.cols(), to_step = to_strides[3], from_step = from_strides[3];
-  for_each_row(shape, to_strides, from_strides, {}, [&](std::size_t a, std::size_t b, std::size_t) {
-    if (from_step == 0) {
-      std::fill_n(to + a, cols, from[b]);
-    } else if (to_step == 1 && from_step == 1 && cols >= 16) {
-      std::copy_n(from + b, cols, to + a);
-    } else {
-      for (std::size_t j = 0; j < cols; ++j) to[a + j * to_step] = from[b + j * from_step];
-    }
+  const auto by_rows = [&](auto row) {
+    for_each_row(shape, to_strides, from_strides, {},
+                 [=](std::size_t a, std::size_t b, std::size_t) { row(from + b, to + a); });
+  };
+  if (from_step == 0) return by_rows([=](const T* x, T* y) { std::fill_n(y, cols, *x); });
+  if (to_step == 1 && from_step == 1)
+    return by_rows([=](const T* x, T* y) { copy_run(x, y, cols); });
+  by_rows([=](const T* x, T* y) {
+    for (std::size_t j = 0; j < cols; ++j) y[j * to_step] = x[j * from_step];
   });
 }
 
@@ -64,13 +65,16 @@ void broadcast(const Call& call) {
 
 template <class T>
 void reshape(const Call& call) {
-  const View &from = call.in[0], &to = call.out;
+  const auto as_rows = [](View x) {  // a column is dense
+    return x.stride == 1 ? View{x.data, {x.shape.size()}} : x;
+  };
+  const View from = as_rows(call.in[0]), to = as_rows(call.out);
   const T* source = from.as<T>();
   T* target = to.as<T>();
   std::size_t read = 0, written = 0;  // within the current rows
   for (std::size_t left = to.shape.size(), run = 0; left > 0; left -= run) {
     run = std::min(from.shape.cols() - read, to.shape.cols() - written);
-    for (std::size_t j = 0; j < run; ++j) target[written + j] = source[read + j];
+    copy_run(source + read, target + written, run);
     if ((read += run) == from.shape.cols()) read = 0, source += from.stride;
     if ((written += run) == to.shape.cols()) written = 0, target += to.stride;
   }
@@ -105,6 +109,14 @@ void concat(const Call& call) {
   }
 }
 
+template <class T>
+HWY_INLINE std::size_t checked_index(T position, std::size_t size) {
+  const auto whole =
+      static_cast<std::uint32_t>(position >= 0 && position < T(0x1p31) ? position : T(0x1p31));
+  if (whole >= size || static_cast<T>(whole) != position) refuse_index(position, size);
+  return whole;
+}
+
 // Where many terms may meet in one sum, each sum carries its rounding error to the next term.
 template <class T, bool Scatter>
 void gather(const Call& call) {
@@ -123,16 +135,14 @@ void gather(const Call& call) {
   const T* const positions = index.as<T>();
   const auto for_each_pair = [&](auto action) {
     const auto row = [&](std::size_t p, std::size_t w, std::size_t i) {
-      for (std::size_t j = 0; j < cols; ++j) {
-        const T position = positions[i + j];
-        const auto whole_part = static_cast<std::uint32_t>(
-            position >= 0 && position < T(0x1p31) ? position : T(0x1p31));
-        if (whole_part >= size || static_cast<T>(whole_part) != position) {
-          fail("gather: index or class {} is not a whole number from 0 to {}", double{position},
-               static_cast<double>(size) - 1);
-        }
-        action(parts[p + j], w + j * strides[3] + whole_part * step);
+      // A whole row is often taken from one place, as in an embedding.
+      if (slot < 3 && std::memcmp(positions + i, positions + i + 1, (cols - 1) * sizeof(T)) == 0) {
+        const std::size_t first = w + checked_index(positions[i], size) * step;
+        for (std::size_t j = 0; j < cols; ++j) action(parts[p + j], first + j);
+        return;
       }
+      for (std::size_t j = 0; j < cols; ++j)
+        action(parts[p + j], w + j * strides[3] + checked_index(positions[i + j], size) * step);
     };
     for_each_row(part.shape, part.strides(), strides, index.strides(), row);
   };
@@ -141,68 +151,21 @@ void gather(const Call& call) {
   } else if (part.shape.aligned(slot) <= longest_plain_sum) {
     for_each_pair([&](T x, std::size_t chosen) { wholes[chosen] += factor * x; });
   } else {
-    static thread_local std::vector<T> errors;
-    errors.resize(std::max(errors.size(), whole.shape.rows() * whole.stride));
-    for_each_pair([own = errors.data()](T, std::size_t chosen) { own[chosen] = 0; });
-    for_each_pair([&, own = errors.data()](T x, std::size_t chosen) {
-      add_compensated(wholes[chosen], own[chosen], factor * x);
+    T* const errors = scratch<T>(0, whole.shape.rows() * whole.stride);
+    for_each_pair([=](T, std::size_t chosen) { errors[chosen] = 0; });
+    for_each_pair([=](T x, std::size_t chosen) {
+      add_compensated(wholes[chosen], errors[chosen], factor * x);
     });
   }
 }
 
-// Transposes a square of vectors: each round deals the even and the odd elements apart.
-template <class P>
-HWY_INLINE void transpose_square(P (&rows)[P::lanes]) {
-#if HWY_TARGET != HWY_SCALAR
-  constexpr std::size_t n = P::lanes;
-#pragma GCC unroll 4
-  for (std::size_t round = 1; round < n; round *= 2) {
-    P dealt[n];
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < n / 2; ++i) {
-      dealt[i] = hn::ConcatEven(P::tag, rows[2 * i + 1].raw, rows[2 * i].raw);
-      dealt[i + n / 2] = hn::ConcatOdd(P::tag, rows[2 * i + 1].raw, rows[2 * i].raw);
-    }
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < n; ++i) rows[i] = dealt[i];
-  }
-#endif
-}
-
-// Only the first `Width` columns of each square are stored, so the rest are never computed.
 template <class T, std::size_t Width>
 void transpose_by_squares(const Call& call) {
-  using P = Pack<T>;
-  const std::size_t rows = call.rows, cols = call.cols;
-  const std::size_t from_stride = call.in[0].stride, to_stride = call.out.stride;
-  const T* from = call.in[0].as<T>();
-  T* to = call.out.as<T>();
-  for (std::size_t batch = call.depth; batch > 0; --batch) {
-    for (std::size_t j = 0; j < cols; j += P::lanes) {
-      for (std::size_t i = 0; i < rows; i += P::lanes) {
-        const auto square_of = [&](std::size_t height,
-                                   std::size_t width) __attribute__((always_inline)) {
-          P square[P::lanes];
-          const T* source = from + i * from_stride + j;
-#pragma GCC unroll 16
-          for (std::size_t k = 0; k < P::lanes; ++k, source += from_stride) {
-            if (k == height) break;
-            square[k] = P::load(source);
-          }
-          transpose_square(square);
-          T* target = to + j * to_stride + i;
-#pragma GCC unroll 16
-          for (std::size_t k = 0; k < Width; ++k, target += to_stride) {
-            if (k == width) break;
-            square[k].store(target);
-          }
-        };
-        i + P::lanes <= rows&& j + Width <= cols ? square_of(P::lanes, Width)
-                                                 : square_of(rows - i, cols - j);
-      }
-    }
-    from += rows * from_stride;
-    to += cols * to_stride;
+  const View &from = call.in[0], &to = call.out;
+  for (std::size_t batch = 0; batch < call.depth; ++batch) {
+    transpose_block<Width>(from.as<T>() + batch * call.rows * from.stride, from.stride,
+                           to.as<T>() + batch * call.cols * to.stride, to.stride, call.rows,
+                           call.cols);
   }
 }
 
@@ -251,40 +214,40 @@ void load_one_row(const Call& call) {
 
 }  // namespace
 
-void prepare_broadcast(Call& call, Dtype dtype) {
+void prepare_broadcast(ThisLevel, Call& call, Dtype dtype) {
   call.kernel = dtype == f32 ? broadcast<float> : broadcast<double>;
 }
 
-void prepare_reshape(Call& call, Dtype dtype) {
+void prepare_reshape(ThisLevel, Call& call, Dtype dtype) {
   call.kernel = dtype == f32 ? reshape<float> : reshape<double>;
 }
 
-void prepare_swap(Call& call, Dtype dtype) {
+void prepare_swap(ThisLevel, Call& call, Dtype dtype) {
   call.kernel = dtype == f32 ? transpose_by_elements<float, 1> : transpose_by_elements<double, 1>;
 }
 
-void prepare_slice(Call& call, Dtype dtype) {
+void prepare_slice(ThisLevel, Call& call, Dtype dtype) {
   call.kernel = dtype == f32 ? slice<float, false> : slice<double, false>;
 }
 
-void prepare_embed(Call& call, Dtype dtype) {
+void prepare_embed(ThisLevel, Call& call, Dtype dtype) {
   call.kernel = dtype == f32 ? slice<float, true> : slice<double, true>;
 }
 
-void prepare_concat(Call& call, Dtype dtype) {
+void prepare_concat(ThisLevel, Call& call, Dtype dtype) {
   call.cols = std::ranges::all_of(call.in, [](const View& part) { return part.shape.size() == 1; });
   call.kernel = dtype == f32 ? concat<float> : concat<double>;
 }
 
-void prepare_gather(Call& call, Dtype dtype) {
+void prepare_gather(ThisLevel, Call& call, Dtype dtype) {
   call.kernel = dtype == f32 ? gather<float, false> : gather<double, false>;
 }
 
-void prepare_scatter(Call& call, Dtype dtype) {
+void prepare_scatter(ThisLevel, Call& call, Dtype dtype) {
   call.kernel = dtype == f32 ? gather<float, true> : gather<double, true>;
 }
 
-void prepare_transpose(Call& call, Dtype dtype) {
+void prepare_transpose(ThisLevel, Call& call, Dtype dtype) {
   const Shape& shape = call.in[0].shape;
   call.rows = shape.aligned(2);
   call.cols = shape.cols();
@@ -297,24 +260,14 @@ void prepare_transpose(Call& call, Dtype dtype) {
   });
 }
 
-void prepare_load(Call& call, Dtype from, Dtype to) {
+void prepare_load(ThisLevel, Call& call, Dtype to) {
   const Shape& shape = call.out.shape;
   call.rows = shape.rank() == 0 ? 1 : shape[0];
   call.cols = shape.rank() < 2 ? 1 : shape.cols();
   call.depth = shape.size() / (call.rows * call.cols);
-  with_type(from, [&]<class From>(From) {
+  with_type(call.settings.as<Dtype>(), [&]<class From>(From) {
     with_type(to, [&]<class To>(To) {
       call.kernel = call.rows * call.depth == 1 ? load_one_row<From, To> : load<From, To>;
-    });
-  });
-}
-
-void prepare_convert(Call& call, Dtype from, Dtype to) {
-  with_type(from, [&]<class From>(From) {
-    with_type(to, [&]<class To>(To) {
-      call.kernel = [](const Call& c) {
-        copy_values(c.out, dtype_of<To>, c.in[0], dtype_of<From>);
-      };
     });
   });
 }

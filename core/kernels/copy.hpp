@@ -1,33 +1,31 @@
 // Kernels that move elements without changing them.
 #pragma once
 
-#include <tapegrad/core/kernels/call.hpp>
+#include <tapegrad/core/kernels/levels.hpp>
 
 namespace tapegrad {
 
-void prepare_broadcast(Call& call, Dtype dtype);
-void prepare_reshape(Call& call, Dtype dtype);
-void prepare_transpose(Call& call, Dtype dtype);  // of the last two axes
-void prepare_swap(Call& call, Dtype dtype);       // of the middle two of four
+TAPEGRAD_KERNEL(prepare_broadcast)
+TAPEGRAD_KERNEL(prepare_reshape)
+TAPEGRAD_KERNEL(prepare_transpose)  // of the last two axes
+TAPEGRAD_KERNEL(prepare_swap)       // of the middle two of four
 
 // Slicing takes a SliceRange of positions; embedding puts its input at those positions among zeros.
-void prepare_slice(Call& call, Dtype dtype);
-void prepare_embed(Call& call, Dtype dtype);
-void prepare_concat(Call& call, Dtype dtype);
+TAPEGRAD_KERNEL(prepare_slice)
+TAPEGRAD_KERNEL(prepare_embed)
+TAPEGRAD_KERNEL(prepare_concat)
 
 // The same at the positions that the second input holds, which are checked. A plan may give a
 // scatter two more inputs: what to add to, in place of zeros, and a factor.
-void prepare_gather(Call& call, Dtype dtype);
-void prepare_scatter(Call& call, Dtype dtype);
+TAPEGRAD_KERNEL(prepare_gather)
+TAPEGRAD_KERNEL(prepare_scatter)
 
 // Contiguous rows outside the engine, to be read into its layout. The kernel's one input points to
-// a Feed.
+// a Feed, and its settings are the Dtype of those rows.
 struct Feed {
   const void* data = nullptr;
   const std::uint32_t* rows = nullptr;  // positions along the first axis; null for all, in order
 };
-void prepare_load(Call& call, Dtype from, Dtype to);
-
-void prepare_convert(Call& call, Dtype from, Dtype to);
+TAPEGRAD_KERNEL(prepare_load)
 
 }  // namespace tapegrad

@@ -19,7 +19,7 @@
 #endif
 #include <hwy/highway.h>
 
-#include <tapegrad/config.hpp>
+#include <tapegrad/core/kernels/levels.hpp>
 #include <tapegrad/core/kernels/maths_list.hpp>
 
 namespace tapegrad {
@@ -27,7 +27,9 @@ inline namespace HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-template <class T, std::size_t MaxLanes = vector_bytes / sizeof(T)>
+constexpr std::size_t pack_bytes = TAPEGRAD_LEVEL == 2 ? 64 : least_vector_bytes;
+
+template <class T, std::size_t MaxLanes = pack_bytes / sizeof(T)>
 struct Pack : on_numbers::Number {
   using Number = T;
   using Tag = hn::CappedTag<T, MaxLanes>;

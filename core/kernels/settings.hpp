@@ -47,7 +47,7 @@ struct Part {
   std::uint32_t offset = 0, number = 0;
 };
 struct Factors {
-  bool first_is_transposed = false;
+  bool first_is_transposed = false, second_is_transposed = false;
 };
 struct Scale {
   double factor = 1;

@@ -110,10 +110,14 @@ template <class P>
 HWY_INLINE P vector_exp(P x) {
   using namespace maths;
   P k;
-  if ((abs(x) < by_precision<P>(80, 700)).all()) {  // the same bits as below, sooner
-    const P p = split_exp(x, k), scale = power_of_two(k);
+  const auto moderate = [&](P a) __attribute__((always_inline)) {  // the same bits as below, sooner
+    const P p = split_exp(a, k), scale = power_of_two(k);
     return fma(p, scale, scale);
-  }
+  };
+  const auto is_moderate = abs(x) < by_precision<P>(80, 700);
+  if (is_moderate.all()) return moderate(x);
+  if ((is_moderate || x < by_precision<P>(-105, -746)).all())  // as under a mask of -infinity
+    return where(is_moderate, moderate(where(is_moderate, x, 0)), 0);
   const P p = split_exp(limit(x, by_precision<P>(-105, -746), by_precision<P>(89, 710)), k);
   return join_exp(x, k, p);
 }

@@ -1,4 +1,4 @@
-#include <tapegrad/core/backward/basic_ops.hpp>
+#include <tapegrad/core/backward/adjoints.hpp>
 #include <tapegrad/core/loop/loop.hpp>
 #include <tapegrad/core/loop/runner.hpp>
 #include <tapegrad/core/sweep.hpp>
@@ -118,7 +118,8 @@ Var reverse_loop(Op::Parts parts, FunctionRef<bool(Var)> is_needed) {
   for (const std::size_t k : wrt_inputs) wrt.push_back(x[k]);
   seeded.insert(seeded.end(), seeds.begin(), seeds.end());
   Vars adjoints(wrt.size());
-  grad(record(seeds_op, seeded, {}), wrt, adjoints);
+  const Var all = record(seeds_op, seeded, {});
+  sweep(all, seed_of_one(all), wrt, adjoints, current_tape().wants_values_only);
   if (in_body.has_read()) {
     fail(
         "an op in the step of a scan or iterate has a rule that reads a value, which would be that "

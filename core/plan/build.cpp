@@ -69,14 +69,13 @@ class Plan::Builder {
     }
   }
 
-  // Narrows a view to `rows` positions along an axis, which the program moves from tile to tile.
-  void cut_tile(Program& program, View& tile, const Value& value, std::size_t axis,
-                std::size_t rows) const {
+  // Narrows a view to `rows` of the user's loop, which the program moves from tile to tile.
+  void cut_tile(Program& program, View& tile, const Value& value, const Value& user,
+                std::size_t axis, std::size_t rows) const {
+    const std::size_t each = tile.shape[axis] / user.extent;
     const std::size_t bytes =
-        axis == 0 ? row_bytes(tile.shape, graph_.dtype) : size_of(graph_.dtype);
-    tile.shape = tile.shape.with(axis, rows);
-    // A piece of a vector is a vector, and kernels know one of length 1 by its stride.
-    if (tile.shape.rank() == 1) tile = View::of(tile.data, tile.shape, graph_.dtype);
+        each * (axis == 0 ? row_bytes(tile.shape, graph_.dtype) : size_of(graph_.dtype));
+    tile = narrowed(tile, axis, each * rows, graph_.dtype);
     if (value.space != Space::tile) program.moving.push_back({&tile.data, tile.data, bytes});
   }
 
@@ -89,9 +88,9 @@ class Plan::Builder {
       View& input = program.views.emplace_back(view(value.inputs[i]));
       const bool by_columns = i == 0 && value.is_transposed() && value.split == Split::rows;
       if (reads_tile(value, i))
-        cut_tile(program, input, graph_[value.inputs[i].value], by_columns, rows);
+        cut_tile(program, input, graph_[value.inputs[i].value], value, by_columns, rows);
     }
-    if (value.split == Split::rows) cut_tile(program, call.out, value, 0, rows);
+    if (value.split == Split::rows) cut_tile(program, call.out, value, value, 0, rows);
     if (value.split == Split::summed) program.terms.push_back({&call.out.data, value.offset});
     if (value.op == &tensor_op) {
       program.views.push_back({reinterpret_cast<std::byte*>(&plan_.feeds_[value.source()])});
@@ -99,9 +98,15 @@ class Plan::Builder {
     call.in = std::span(program.views).subspan(first);
 
     if (value.op == &tensor_op) {
-      prepare_load(call, tape_.sources.tensors[value.source()].dtype(), graph_.dtype);
+      call.settings = tape_.sources.tensors[value.source()].dtype();
+      prepare_load(call, graph_.dtype);
     } else if (value.op == &copy_op) {
-      prepare_convert(call, dtype_of(graph_[value.inputs[0].value]), dtype_of(value));
+      using Types = std::array<Dtype, 2>;
+      call.settings = Types{dtype_of(value), dtype_of(graph_[value.inputs[0].value])};
+      call.kernel = [](const Call& c) {
+        const auto [to, from] = c.settings.as<Types>();
+        copy_values(c.out, to, c.in[0], from);
+      };
     } else if (value.is_scalar_step()) {
       call.settings = value.op->kernels.scalars(graph_.dtype);
       with_type(graph_.dtype, [&]<class T>(T) {
@@ -112,7 +117,19 @@ class Plan::Builder {
       });
     } else {
       value.op->kernels.prepare(call, graph_.dtype);
+      if (const auto* joint = value.op->kernels.joint; joint && follows(*joint, value))
+        joint->prepare(call, graph_.dtype);
     }
+    latest_ = {latest_[1], id};
+  }
+
+  bool follows(const Kernels::Joint& joint, const Value& value) const {
+    return std::ranges::all_of(std::array{0, 1}, [&](std::size_t k) {
+      const Value& x = graph_[value.inputs[k + 1].value];
+      return value.inputs[k + 1].value == latest_[k] && &x.op->kernels == joint.earlier[k] &&
+             x.block == value.block && x.shape == value.shape &&
+             value.inputs[k + 1].shape == value.shape;
+    });
   }
 
   void add_loop(std::size_t index) {
@@ -122,6 +139,7 @@ class Plan::Builder {
     plan_.can_share_ = plan_.can_share_ || block.chunks > 1;
     const std::size_t tiles = (block.extent + block.tile - 1) / block.tile;
     loop.chunks.resize(block.chunks);
+    loop.seats.resize(block.chunks);
     for (std::size_t i = 0; i < block.chunks; ++i) {
       Loop::Chunk& chunk = loop.chunks[i];
       chunk.first_tile = tiles * i / block.chunks;
@@ -135,8 +153,8 @@ class Plan::Builder {
         reserve_views(program, {&block, 1});
         for (const Id id : block.steps) add_call(program, id, rows);
       };
-      if ((chunk.first_tile + 1) * block.tile <= block.extent) fill(chunk.full, block.tile);
-      if (chunk.end_tile * block.tile > block.extent) fill(chunk.ragged, block.extent % block.tile);
+      if (block.tile <= block.extent) fill(loop.seats[i].full, block.tile);
+      if (block.extent % block.tile != 0) fill(loop.seats[i].ragged, block.extent % block.tile);
     }
     plan_.program_.calls.push_back({.kernel = [](const Call& call) { call.out.as<Loop>()->run(); },
                                     .out = {reinterpret_cast<std::byte*>(&loop)}});
@@ -146,8 +164,9 @@ class Plan::Builder {
   const Graph& graph_;
   const Recording& tape_;
   std::byte *main_ = nullptr, *scratch_ = nullptr;
-  std::vector<std::byte*> sums_;       // for each block
-  std::vector<std::byte*> scratches_;  // for each chunk
+  std::vector<std::byte*> sums_;                  // for each block
+  std::vector<std::byte*> scratches_;             // for each seat
+  std::array<Id, 2> latest_{no_index, no_index};  // whose calls were added last
   std::size_t scratch_bytes_ = 0, allocated_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include <boost/range/iterator_range.hpp>
 
 #include <tapegrad/core/backward/basic_ops.hpp>
+#include <tapegrad/core/kernels/rows.hpp>
 #include <tapegrad/core/parameter.hpp>
 #include <tapegrad/core/plan/scalars.hpp>
 
@@ -48,7 +49,9 @@ struct Value {
 
   bool constant = false;  // the same in every replay
   Split split = Split::whole;
-  std::uint32_t extent = 0;  // rows of its loop
+  // The rows of its loop, which divide its own. In a stack, each of those is a matrix or more.
+  std::uint32_t extent = 0;
+  bool is_stack = false;
   std::uint32_t block = 0;
   Space space = Space::main;
   std::size_t offset = 0;
@@ -60,7 +63,11 @@ struct Value {
            (op->kind == Kind::opaque && op != &scalars_op);
   }
   bool is_transposed() const {
-    return op->kind == Kind::matmul && settings.as<Factors>().first_is_transposed;
+    return op->kind == Kind::matmul && shape.rank() == 2 &&
+           settings.as<Factors>().first_is_transposed;
+  }
+  std::size_t loop_row_bytes(Dtype dtype) const {
+    return row_bytes(shape, dtype) * (shape[0] / extent);
   }
   std::size_t source() const { return settings.as<Source>().position; }
   bool is_given() const { return op->kind == Kind::leaf && op != &tensor_op; }
@@ -118,6 +125,8 @@ void import_tape(Graph& graph, const Recording& tape, std::span<const Var> resul
 void remove_dead_code(Graph& graph);
 // Makes a bias, or a step of gradient descent, part of the matrix product or scatter before it.
 void fuse_products(Graph& graph);
+// Makes an elementwise product one step with the sum that takes it, or with a change of sign.
+void fuse_signs_and_sums(Graph& graph);
 // Lets new values overwrite their parameters, after every reader of the old ones.
 void order_updates(Graph& graph);
 // Groups the values into blocks: chains over the same rows become one loop over tiles.
@@ -132,7 +141,5 @@ void compile_graph(Graph& graph, const Recording& tape, std::span<const Var> res
 bool reads_tile(const Value& value, std::size_t input);
 // Whether A^T B is small beside its operands, and so is best summed over tiles of their rows.
 bool sums_over_rows(const Value& product);
-// Bytes from one position along the first axis to the next.
-std::size_t row_bytes(const Shape& shape, Dtype dtype);
 
 }  // namespace tapegrad::plan

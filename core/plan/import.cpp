@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include <tapegrad/core/kernels/matmul.hpp>
 #include <tapegrad/core/plan/graph.hpp>
 
 namespace tapegrad::plan {
@@ -133,29 +134,7 @@ class Importer {
     }
     if (node.op == &number_op || node.op == &tensor_op) return graph_.add(value);
     if (node.op == &literal_op) value.settings = node.number;
-    if (const std::optional<Operand> turned = with_less_to_transpose(value)) return *turned;
     return added(value);
-  }
-
-  // A B^T is (B A^T)^T, which is quicker if B is by far the largest.
-  std::optional<Operand> with_less_to_transpose(const Value& product) {
-    if (product.op->kind != Kind::matmul) return {};
-    const Operand a = product.inputs[0], b = product.inputs[1];
-    const Value* inner = source(b, [](const Op& op) { return op.kind == Kind::transpose; });
-    const bool has_rows_to_tile = product.shape.rank() == 2 && a.shape[0] > 1;
-    if (!inner || has_rows_to_tile || b.shape.size() < 2 * (a.shape.size() + product.shape.size()))
-      return {};
-    const auto swapped = [](const Shape& s) {
-      return s.with(s.rank() - 1, s.aligned(2)).with(s.rank() - 2, s.cols());
-    };
-    const auto transposed = [&, op = inner->op](const Operand& x) {
-      return added({.op = op, .shape = swapped(x.shape), .inputs = {x}, .node = product.node});
-    };
-    const Operand untransposed = inner->inputs[0];
-    return transposed(added({.op = product.op,
-                             .shape = swapped(product.shape),
-                             .inputs = {untransposed, transposed(a)},
-                             .node = product.node}));
   }
 
   Operand added(Value value) {
@@ -177,7 +156,6 @@ class Importer {
   // Returns an existing operand that equals the value, or else makes the value cheaper.
   std::optional<Operand> without_work(Value& value) const {
     const Op& op = *value.op;
-    const auto is_transpose = [](const Op& other) { return other.kind == Kind::transpose; };
     if (value.inputs.empty()) return {};
     const Operand first = value.inputs[0];
     if (op.kernels.is_view && op.kernels.is_view(first.shape, value.shape, graph_.dtype)) {
@@ -206,22 +184,43 @@ class Importer {
         }
       }
     }
-    if (op.kind == Kind::matmul && value.shape.rank() == 2) {
-      const Value& a = graph_[first.value];
-      const bool was_column =
-          first.shape[0] == 1 && a.shape.rank() == 2 && a.shape[1] == 1 && first.shape[1] > 1;
-      if (source(first, is_transpose) || was_column) {
-        value.inputs[0] = was_column ? Operand{first.value, a.shape} : a.inputs[0];
-        value.settings = Factors{true};
-      }
-    }
+    if (op.kind == Kind::matmul) read_factors_in_place(value);
     return {};
+  }
+
+  static bool is_transpose(const Op& op) { return op.kind == Kind::transpose; }
+  static bool is_broadcast(const Op& op) { return &op == &broadcast_op; }
+
+  // The kernels read a factor that is transposed, or the same for a whole batch, without a copy.
+  // Exported code can do so only for the first of two matrices.
+  void read_factors_in_place(Value& product) const {
+    Operand &a = product.inputs[0], &b = product.inputs[1];
+    const bool is_batch = product.shape.rank() > 2;
+    if (is_batch && graph_.is_dense) return;
+    const Shape& stored = graph_[a.value].shape;
+    const Value *first = source(a, is_transpose), *second = source(b, is_transpose);
+    if (!is_batch && a.shape[0] == 1 && a.shape[1] > 1 && stored == Shape{a.shape[1], 1}) {
+      a = {a.value, stored}, product.settings = Factors{true, false};
+    } else if (first && can_read_first_transposed(product.shape)) {
+      a = first->inputs[0], product.settings = Factors{true, false};
+    } else if (second && !graph_.is_dense) {
+      // Many tiles of rows had better share one copy, unless they would each pack it anyway.
+      const std::size_t most_rows = b.shape.size() > 8192 ? 256 : 31;
+      if (is_batch || a.shape[0] <= most_rows)
+        b = second->inputs[0], product.settings = Factors{false, true};
+    }
+    for (Operand& factor : product.inputs) {
+      const Value* repeated = is_batch ? source(factor, is_broadcast) : nullptr;
+      if (repeated &&
+          repeated->inputs[0].shape == Shape{factor.shape.aligned(2), factor.shape.cols()})
+        factor = repeated->inputs[0];
+    }
   }
 
   // Elementwise kernels stretch their inputs themselves, if another input has the full shape.
   void skip_broadcasts(Value& value) const {
     for (Operand& input : value.inputs) {
-      const Value* stretched = source(input, [](const Op& op) { return &op == &broadcast_op; });
+      const Value* stretched = source(input, is_broadcast);
       if (!stretched || !kernels_can_broadcast(stretched->inputs[0].shape, value.shape)) continue;
       const auto is_full = [&](const Operand& x) { return &x != &input && x.shape == value.shape; };
       if (std::ranges::any_of(value.inputs, is_full)) input = stretched->inputs[0];

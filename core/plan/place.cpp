@@ -29,21 +29,31 @@ class Pool {
 // Tiles fill the first-level cache, unless each has to stream through more than that of operands
 // that all tiles share. Only shapes count here, so that results never depend on the thread count.
 void choose_tiles(const Graph& graph, Block& loop) {
-  constexpr std::size_t cache_bytes = 32 << 10, row_unit = 16, most_chunks = 16;
-  // Less than the first is not worth a second thread. Each further chunk has sums and tile memory
-  // of its own to bring into the cache, so it needs more.
-  constexpr std::size_t shared_from_cycles = 24'000, chunk_cycles = 80'000;
-  std::size_t per_row = loop.tile_row_bytes, shared = 2 * loop.sums_bytes, cycles = 0,
-              fewest = row_unit;
+  constexpr std::size_t cache_bytes = 32 << 10, most_chunks = 16, rows_for_products = 32;
+  // Less than the first is not worth a second thread. Each further chunk has sums of its own to
+  // bring into the cache, so it needs more.
+  constexpr std::size_t shared_from_cycles = 24'000;
+  const std::size_t chunk_cycles = 80'000 + 8 * loop.sums_bytes;
+  std::size_t per_row = loop.tile_row_bytes, shared = 2 * loop.sums_bytes, cycles = 0;
+  std::size_t unit = graph[loop.steps[0]].is_stack ? 1 : 16, fewest = 1;
+  const auto divide_up = [](std::size_t a, std::size_t b) { return (a + b - 1) / b; };
   std::unordered_set<Id> counted;
   for (const Id id : loop.steps) {
     const Value& value = graph[id];
-    const bool is_product = value.op->kind == Kind::matmul;
     const Shape& largest = value.op->kind == Kind::reduction ? value.inputs[0].shape : value.shape;
     const std::size_t vectors = storage_bytes(largest, graph.dtype) / vector_bytes;
-    cycles += 2 * vectors + (is_product ? vectors * value.inputs[1].shape.aligned(2) / 2 : 0);
-    if (is_product) fewest = 2 * row_unit;
-    if (value.space == Space::main) per_row += row_bytes(value.shape, graph.dtype);
+    cycles += 2 * vectors;
+    if (value.op->kind == Kind::matmul) {
+      const Shape& a = value.inputs[0].shape;
+      cycles += vectors * a.aligned(value.settings.as<Factors>().first_is_transposed ? 2 : 3) / 2;
+      const std::size_t rows = value.split == Split::rows ? value.shape[0] : a[0];
+      if (value.shape.rank() == 2)
+        fewest = std::max(fewest, divide_up(rows_for_products, rows / loop.extent));
+    }
+    if (value.split == Split::rows && value.space != Space::tile) {
+      unit = std::max(unit, rows_to_fill_vectors(value.loop_row_bytes(graph.dtype)));
+      if (value.space == Space::main) per_row += value.loop_row_bytes(graph.dtype);
+    }
     for (std::size_t i = 0; i < value.inputs.size(); ++i) {
       const Operand& input = value.inputs[i];
       if (graph[input.value].block == value.block || !counted.insert(input.value).second) continue;
@@ -51,16 +61,15 @@ void choose_tiles(const Graph& graph, Block& loop) {
       reads_tile(value, i) ? per_row += bytes / loop.extent : shared += bytes;
     }
   }
-  const auto divide_up = [](std::size_t a, std::size_t b) { return (a + b - 1) / b; };
   const std::size_t rows =
-      std::max(fewest, std::max(cache_bytes, shared) / std::max<std::size_t>(per_row, 1));
+      std::max({unit, fewest, std::max(cache_bytes, shared) / std::max<std::size_t>(per_row, 1)});
   const std::size_t worthwhile =
       cycles < shared_from_cycles ? 1
                                   : std::clamp<std::size_t>(cycles / chunk_cycles, 2, most_chunks);
   const std::size_t fitting =
       std::max(divide_up(loop.extent, rows), std::min<std::size_t>(worthwhile, 2));
   loop.chunks = std::bit_floor(std::min(worthwhile, fitting));
-  loop.tile = round_up(divide_up(loop.extent, fitting / loop.chunks * loop.chunks), row_unit);
+  loop.tile = round_up(divide_up(loop.extent, fitting / loop.chunks * loop.chunks), unit);
   loop.chunks = std::min(loop.chunks, divide_up(loop.extent, loop.tile));
 }
 
@@ -81,7 +90,7 @@ class Placer {
       if (!value.home && is_packed(value))
         value.offset = main_.take_new(value.shape.size() * size_of(graph.dtype));
     }
-    main_.take_new(round_up(main_.size(), vector_bytes) - main_.size());
+    main_.take_new(in_whole_vectors(main_.size()) - main_.size());
     for (Block& block : graph.blocks) place(block);
     graph.main_bytes = main_.size();
   }
@@ -94,6 +103,11 @@ class Placer {
   std::size_t bytes_of(const Value& value) const {
     return graph_.is_dense ? value.shape.size() * size_of(graph_.dtype)
                            : storage_bytes(value.shape, graph_.dtype);
+  }
+
+  std::size_t tile_row_bytes(const Value& value) const {
+    const std::size_t bytes = value.loop_row_bytes(graph_.dtype);
+    return value.is_stack ? in_whole_vectors(bytes) : bytes;
   }
 
   void place(Block& block) {
@@ -131,7 +145,7 @@ class Placer {
       value.offset = std::exchange(block.sums_bytes, block.sums_bytes + bytes);
     } else if (value.split == Split::rows && !leaves_block_[id]) {
       value.space = Space::tile;
-      value.offset = tiles_.take(row_bytes(value.shape, graph_.dtype));
+      value.offset = tiles_.take(tile_row_bytes(value));
     } else {
       value.offset = main_.take(bytes);
     }
@@ -140,8 +154,7 @@ class Placer {
   void give_back(Id id) {
     const Value& value = graph_[id];
     if (kept_[id] || value.constant || is_packed(value)) return;
-    if (value.space == Space::tile)
-      tiles_.give_back(value.offset, row_bytes(value.shape, graph_.dtype));
+    if (value.space == Space::tile) tiles_.give_back(value.offset, tile_row_bytes(value));
     if (value.space == Space::main) main_.give_back(value.offset, bytes_of(value));
   }
 
@@ -153,10 +166,6 @@ class Placer {
 };
 
 }  // namespace
-
-std::size_t row_bytes(const Shape& shape, Dtype dtype) {
-  return View::of(nullptr, shape, dtype).strides()[Shape::max_rank - shape.rank()] * size_of(dtype);
-}
 
 void place(Graph& graph) { const Placer placer(graph); }
 

@@ -40,18 +40,22 @@ struct Loop {
   struct Chunk {
     std::size_t first_tile = 0, end_tile = 0;
     std::byte* sums = nullptr;  // a stack of blocks of partial sums; the first ends with the total
+  };
+  // Whichever chunks a thread takes, it has the same tile memory.
+  struct Seat {
     Program full{}, ragged{};
   };
   Dtype dtype = f64;
   std::size_t extent = 0, tile = 0, sums_bytes = 0;
   const Pacer* pacer = nullptr;
   std::vector<Chunk> chunks{};
+  std::vector<Seat> seats{};
 
   void run();
 
  private:
-  void run_tiles(Chunk& chunk, std::size_t first, std::size_t end, std::byte* sums) const;
-  void add_sums(std::byte* to, const std::byte* from) const;
+  void run_tiles(Seat& seat, std::size_t first, std::size_t end, std::byte* sums) const;
+  void add_sums(std::byte* to, std::byte* from, std::size_t bytes) const;
 };
 
 }  // namespace tapegrad::plan

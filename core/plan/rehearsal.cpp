@@ -70,13 +70,13 @@ TAPEGRAD_FLATTEN void Rehearsal::spell_nodes() {
 }
 
 void Rehearsal::sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
-                      std::span<Var> gradients) {
+                      std::span<Var> gradients, bool values_only) {
   Recording& tape = *tape_;
   const auto run = [&] {  // with no prompter, for it and for any sweep that its rules start
     const auto restore = [this](Recording* each) { each->prompter = this; };
     const std::unique_ptr<Recording, decltype(restore)> guard(&tape, restore);
     tape.prompter = nullptr;
-    tapegrad::sweep(y, seed, wrt, gradients);
+    tapegrad::sweep(y, seed, wrt, gradients, values_only);
   };
   const auto is_here = [&](Var x) { return x.serial() == tape.serial; };
   if (tape.dependence.is_in_body || Observer::any() || !is_here(y) || !is_here(seed) ||
@@ -84,7 +84,7 @@ void Rehearsal::sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
     return run();
   spell_nodes();
   spell([&](auto say) {
-    say(Word{0}, Word{y.index()} << 32 | seed.index(), wrt.size());
+    say(Word{0}, Word{y.index()} << 32 | seed.index(), 2 * wrt.size() + values_only);
     for (const Var x : wrt) say(Word{x.index()});
   });
   if (sweep_count_ == sweeps_.size()) sweeps_.emplace_back();

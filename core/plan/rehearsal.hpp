@@ -33,8 +33,8 @@ class Rehearsal : Prompter {
     std::vector<std::shared_ptr<const void>> held;
   };
 
-  void sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
-             std::span<Var> gradients) override;
+  void sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt, std::span<Var> gradients,
+             bool values_only) override;
   void spell_nodes();
   template <class Words>
   void spell(Words each_word);

@@ -4,6 +4,7 @@
 #include <boost/graph/breadth_first_search.hpp>
 
 #include <tapegrad/core/plan/graph.hpp>
+#include <tapegrad/core/plan/products.hpp>
 
 namespace tapegrad::plan {
 
@@ -76,23 +77,62 @@ void fuse_products(Graph& graph) {
     if (!scaled && !adds) continue;
     for (const std::size_t i : {0, 1}) {
       const Operand used = value.inputs[i], other = value.inputs[1 - i];
-      const Operand addend = scaled ? value.inputs[2] : other;
+      Operand addend = scaled ? value.inputs[2] : other;
       const Value& product = graph[used.value];
       const bool is_plain_product = product.op->kind == Kind::matmul &&
                                     product.inputs.size() == 2 && product.shape.rank() == 2 &&
                                     !sums_over_rows(product);
+      // A layer on a sequence is one product, seen with an axis more.
+      const bool lies_alike =
+          product.shape.size() == value.shape.size() && product.shape.cols() == value.shape.cols();
       const bool takes_addend =
           is_plain_product ? value.shape.cols() > 1 && addend.shape.cols() == value.shape.cols()
-                           : scaled && addend.shape == value.shape && undoes_gather(graph, product);
-      const bool fits = takes_addend && product.shape == value.shape && used.shape == value.shape &&
+                           : scaled && addend.shape == value.shape &&
+                                 product.shape == value.shape && undoes_gather(graph, product);
+      const bool fits = takes_addend && lies_alike && used.shape == value.shape &&
                         product.inputs[1].shape.size() > 0 && (!scaled || other.shape.size() == 1);
       if (!fits || kept[used.value] || out_degree(used.value, graph.dag) != 1) {
         continue;
       }
+      if (addend.shape.size() == value.shape.size()) addend.shape = product.shape;
+      value.shape = product.shape;
       value.op = product.op;
       value.settings = product.settings;
       value.inputs = {product.inputs[0], product.inputs[1], addend};
       if (scaled) value.inputs.push_back(other);
+      fused = true;
+      break;
+    }
+  }
+  if (!fused) return;
+  graph.connect();
+  remove_dead_code(graph);
+}
+
+void fuse_signs_and_sums(Graph& graph) {
+  bool fused = false;
+  for (Value& value : graph.values) {
+    if (value.op->kind != Kind::elementwise || value.shape.size() == 1) continue;
+    const Algebra algebra = value.op->kernels.algebra;
+    for (std::size_t i = value.inputs.size(); i-- > 0;) {
+      const Operand used = value.inputs[i], other = value.inputs[value.inputs.size() - 1 - i];
+      const Value& x = graph[used.value];
+      if (x.shape != value.shape || used.shape != value.shape) continue;
+      const bool is_product = x.op->kernels.algebra == Algebra::product,
+                 is_negated = x.op == &negated_product_op;
+      const bool adds = algebra == Algebra::sum,
+                 subtracts = algebra == Algebra::difference && i == 1;
+      if (algebra == Algebra::negation && is_product) {
+        value.op = &negated_product_op, value.inputs = x.inputs;
+      } else if (algebra == Algebra::product && x.op->kernels.algebra == Algebra::negation) {
+        value.op = &negated_product_op, value.inputs = {x.inputs[0], other};
+      } else if ((adds || subtracts) && (is_product || is_negated) &&
+                 out_degree(used.value, graph.dag) == 1) {
+        value.op = adds == is_product ? &plus_product_op : &minus_product_op;
+        value.inputs = {other, x.inputs[0], x.inputs[1]};
+      } else {
+        continue;
+      }
       fused = true;
       break;
     }
@@ -157,6 +197,7 @@ void compile_graph(Graph& graph, const Recording& tape, std::span<const Var> res
   import_tape(graph, tape, results);
   remove_dead_code(graph);
   fuse_products(graph);
+  fuse_signs_and_sums(graph);
   order_updates(graph);
   schedule(graph);
   place(graph);

@@ -2,24 +2,13 @@
 #include <bit>
 #include <unordered_map>
 
+#include <tapegrad/core/plan/products.hpp>
 #include <tapegrad/core/plan/scalars.hpp>
 
 namespace tapegrad::plan {
 namespace {
 
 using State = Ledger::State;
-
-// A product and the sum that takes it, as one step. They are rounded twice, as they are eagerly.
-struct PlusProduct {
-  static auto value(auto c, auto a, auto b) { return c + a * b; }
-};
-struct MinusProduct {
-  static auto value(auto c, auto a, auto b) { return c - a * b; }
-};
-template <class F, class K = ElementwiseKernels<F, std::make_index_sequence<3>>>
-constexpr Kernels fused_kernels{.scalars_f32 = K::template scalars<float>,
-                                .scalars_f64 = K::template scalars<double>,
-                                .is_cheap = true};
 
 // Gathers independent steps side by side, for the op's ordinary kernel.
 template <class T>
@@ -30,7 +19,7 @@ void run_on_vectors(const Kernels& kernels, T* array, const Index* places, std::
   View views[max_elementwise_inputs + 1];
   for (std::size_t n = 0; count > 0; count -= n, places += n * (inputs + 1)) {
     n = std::min(count, width);
-    const std::size_t padded = round_up(n, Pack<T>::lanes);
+    const std::size_t padded = in_whole_vectors(n * sizeof(T)) / sizeof(T);
     for (std::size_t k = 0; k <= inputs; ++k) views[k] = View::of(rows[k], {padded}, dtype_of<T>);
     for (std::size_t k = 1; k <= inputs; ++k) {
       for (std::size_t j = 0; j < n; ++j) rows[k][j] = array[places[j * (inputs + 1) + k]];
@@ -133,7 +122,7 @@ class Scalars::Compiler {
       if (const Index product = step.inputs[k]; ledger_[product].state == State::fused) {
         step.inputs = {step.inputs[1 - k], input(product, 0), input(product, 1)};
         const bool adds = group.kernels->algebra == Algebra::sum;
-        group = {adds ? &fused_kernels<PlusProduct> : &fused_kernels<MinusProduct>, 3};
+        group = {adds ? &plus_product_op.kernels : &minus_product_op.kernels, 3};
       }
     }
     Index earliest = 0;

@@ -14,56 +14,57 @@ namespace {
 
 constexpr std::size_t fewest_rows = 32, largest_constant = 4096;
 
-bool shares_first_axis(const Shape& a, const Shape& b) {
-  return a.rank() == b.rank() && a.rank() > 0 && a[0] == b[0];
-}
-
 Split natural_split(const Value& value) {
-  const auto aligned = [&](const Operand& x) { return shares_first_axis(x.shape, value.shape); };
-  switch (value.op->kind) {
-    case Kind::leaf:
-      return value.op == &tensor_op ? Split::rows : Split::whole;
-    case Kind::elementwise:
-      return Split::rows;
-    case Kind::matmul:
-      return sums_over_rows(value) ? Split::summed : Split::rows;
-    case Kind::reduction:
-      if (aligned(value.inputs[0])) return Split::rows;
-      return value.op->kernels.algebra == Algebra::sum ? Split::summed : Split::whole;
-    case Kind::transpose:
-      return value.shape.rank() > 2 ? Split::rows : Split::whole;
-    case Kind::layout:
-    case Kind::index:
-      if (value.op == &broadcast_op) return Split::rows;
-      if (value.op == &copy_op) return Split::whole;
-      return (value.settings.as<Along>().axis > 0 || value.op == &reshape_op) &&
-                     std::ranges::all_of(value.inputs, aligned)
-                 ? Split::rows
-                 : Split::whole;
-    case Kind::opaque:
-      break;
-  }
-  return Split::whole;
+  const Op& op = *value.op;
+  if (sums_over_rows(value)) return Split::summed;
+  if (&op == &tensor_op || &op == &reshape_op ||
+      works_by_rows(op.kind, op.kernels, value.settings, value.shape, value.inputs))
+    return Split::rows;
+  return op.kind == Kind::reduction && op.kernels.algebra == Algebra::sum ? Split::summed
+                                                                          : Split::whole;
 }
 
-void choose_split(Value& value) {
+// Whether the value reads an input by tiles of its first axis, and not of its columns.
+bool reads_rows(const Value& value, std::size_t i) {
+  return reads_tile(value, i) && !(value.is_transposed() && value.split == Split::rows && i == 0);
+}
+
+// A loop takes the same share of every value. So [16, 64, 32] and its reshape to [1024, 32] can be
+// in one loop of 16 rows, of which each is 64 rows of the second.
+void choose_split(const Graph& graph, Value& value) {
   const Split split = natural_split(value);
   const Shape& shape = split == Split::summed ? value.inputs[0].shape : value.shape;
   const auto is_empty = [](const Operand& x) { return x.shape.size() == 0; };
-  if (split == Split::whole || shape.rank() == 0 || shape[0] < fewest_rows) return;
+  if (split == Split::whole || shape.rank() == 0) return;
   if (value.shape.size() == 0 || std::ranges::any_of(value.inputs, is_empty)) return;
   if (split == Split::summed && value.home) return;
   value.split = split;
-  value.extent = static_cast<std::uint32_t>(shape[0]);
+  std::size_t extent = shape[0], rows = shape.rank() > 2 ? shape.rows() : extent;
+  bool is_stack = shape.rank() > 2;
+  if (value.op == &reshape_op) {
+    const Shape& from = value.inputs[0].shape;
+    extent = from.rank() == 0 ? 1 : std::gcd(extent, from[0]);
+    is_stack = is_stack || from.rank() > 2 || extent != shape[0] || extent != from[0];
+  }
+  for (std::size_t i = 0; i < value.inputs.size(); ++i) {
+    const Value& x = graph[value.inputs[i].value];
+    if (!x.is_stack || x.split != Split::rows || !reads_rows(value, i) || extent % x.extent != 0)
+      continue;
+    if (!is_stack && extent == x.extent) continue;
+    extent = x.extent, is_stack = true, rows = fewest_rows;
+  }
+  if (extent < 2 || rows < fewest_rows) return void(value.split = Split::whole);
+  value.extent = static_cast<std::uint32_t>(extent);
+  value.is_stack = is_stack;
 }
 
 // Whether `later`, which has to follow `earlier`, can do so tile by tile in one loop.
 bool can_share_loop(const Graph& graph, Id earlier, Id later) {
   const Value &a = graph[earlier], &b = graph[later];
-  if (a.split == Split::whole || a.extent != b.extent) return false;
-  const auto by_rows = [](const Value& value, std::size_t i) {
-    return reads_tile(value, i) && value.inputs[i].shape[0] == value.extent &&
-           !(value.is_transposed() && value.split == Split::rows && i == 0);
+  if (a.split == Split::whole || a.extent != b.extent || a.is_stack != b.is_stack) return false;
+  const auto by_rows = [&](const Value& value, std::size_t i) {
+    const Operand& x = value.inputs[i];
+    return reads_rows(value, i) && x.shape.size() == graph[x.value].shape.size();
   };
   for (std::size_t i = 0; i < b.inputs.size(); ++i) {
     if (b.inputs[i].value == earlier && !(a.split == Split::rows && by_rows(b, i))) return false;
@@ -120,7 +121,7 @@ bool sums_over_rows(const Value& product) {
 bool reads_tile(const Value& value, std::size_t input) {
   if (value.split != Split::rows) return value.split == Split::summed;
   if (value.op->kind == Kind::matmul && value.shape.rank() == 2 && input < 2) return input == 0;
-  return shares_first_axis(value.inputs[input].shape, value.shape);
+  return value.op == &reshape_op || shares_first_axis(value.inputs[input].shape, value.shape);
 }
 
 void schedule(Graph& graph) {
@@ -135,7 +136,7 @@ void schedule(Graph& graph) {
     value.constant = !value.home && value.op != &tensor_op && !value.can_fail() &&
                      value.shape.size() <= largest_constant &&
                      all_inputs([&](Id x) { return graph[x].constant; });
-    if (!value.constant) choose_split(value);
+    if (!value.constant) choose_split(graph, value);
     const bool loops = value.split != Split::whole;
     const bool cheap = value.op->kind == Kind::elementwise || value.op->kind == Kind::leaf ||
                        value.op == &broadcast_op;
@@ -160,13 +161,14 @@ void schedule(Graph& graph) {
   }
 
   graph.blocks.resize(1);
-  std::map<std::pair<std::size_t, std::size_t>, std::vector<Id>> groups;
+  std::map<std::tuple<std::size_t, std::size_t, bool>, std::vector<Id>> groups;
   for (Id id = 0; id < graph.size(); ++id) {
     if (graph[id].is_given()) continue;
-    (graph[id].constant ? graph.blocks[0].steps : groups[{stage[id], graph[id].extent}])
+    (graph[id].constant ? graph.blocks[0].steps
+                        : groups[{stage[id], graph[id].extent, graph[id].is_stack}])
         .push_back(id);
   }
-  for (auto& [key, steps] : groups) graph.blocks.push_back({std::move(steps), key.second});
+  for (auto& [key, steps] : groups) graph.blocks.push_back({std::move(steps), std::get<1>(key)});
   for (std::uint32_t i = 0; i < graph.blocks.size(); ++i) {
     for (const Id id : graph.blocks[i].steps) graph[id].block = i;
   }

@@ -5,9 +5,8 @@
 #include <cstdlib>
 #include <vector>
 
-#include <tapegrad/config.hpp>
 #include <tapegrad/core/support/function_ref.hpp>
-#include <tapegrad/core/tensor/tensor.hpp>
+#include <tapegrad/core/tensor/view.hpp>
 
 namespace tapegrad {
 
@@ -71,7 +70,7 @@ class Buffer {
 class Arena {
  public:
   std::byte* allocate(std::size_t bytes) {
-    bytes = (bytes + vector_bytes - 1) / vector_bytes * vector_bytes;
+    bytes = in_whole_vectors(bytes);
     if (bytes > left_) open_block(bytes);
     left_ -= bytes;
     return std::exchange(next_, next_ + bytes);

@@ -1,4 +1,4 @@
-#include <tapegrad/core/kernels/matmul.hpp>
+#include <tapegrad/core/kernels/rows.hpp>
 #include <tapegrad/core/recording/recording.hpp>
 
 namespace tapegrad {
@@ -37,7 +37,9 @@ void Recording::evaluate(Kind kind, const Kernels& kernels) {
   auto* views = reinterpret_cast<View*>(arena.allocate(inputs.size() * sizeof(View)));
   for (std::size_t i = 0; i < inputs.size(); ++i) views[i] = nodes[inputs[i]].value();
   Call call{.in = {views, inputs.size()}, .out = node.value(), .settings = node.settings()};
-  if (kind == Kind::matmul) return multiply_on_all_cores(call, dtype);
+  if (!inputs.empty() &&
+      (kind == Kind::matmul || std::max(shape.size(), views[0].shape.size()) > 4096))
+    return run_shared(kind, kernels, call, dtype);
   kernels.prepare(call, dtype);
   call();
 }

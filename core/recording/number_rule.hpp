@@ -32,7 +32,7 @@ template <class F, std::size_t... I>
     if constexpr (requires { F::zero_is_no_gradient; }) {
       if (part == 0) return;
     }
-    adjoints[input[k]] += part + 0.0;
+    adjoints[input[k]] = (adjoints[input[k]] + 0.0) + part;
   };
   (pass_on(I), ...);
 }
@@ -41,12 +41,7 @@ template <class F, std::size_t... I>
 template <class F, std::size_t Inputs>
 constexpr NumberRule number_rule() {
   return []<std::size_t... I>(std::index_sequence<I...>) -> NumberRule {
-    using One = Pack<double, 1>;
-    if constexpr (Inputs == 1) {
-      if constexpr (requires(F f, One x) { f.vjp(x, x, x); }) return run_number_rule<F, I...>;
-    } else if constexpr (requires(F f, One x) { f.vjp(0, x, x, (void(I), x)...); }) {
-      return run_number_rule<F, I...>;
-    }
+    if constexpr (HasRuleOnNumbers<F, Inputs>) return run_number_rule<F, I...>;
     return nullptr;
   }(std::make_index_sequence<Inputs>{});
 }

@@ -17,7 +17,7 @@ struct Arg;
 // Stands between a compiled function's tape and its sweeps, whose results it may know already.
 struct Prompter {
   virtual void sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
-                     std::span<Var> gradients) = 0;
+                     std::span<Var> gradients, bool values_only) = 0;
   virtual ~Prompter() = default;
 };
 
@@ -32,6 +32,7 @@ struct Recording {
   Site caller;                       // see Caller
   Recording* outer = nullptr;
   Prompter* prompter = nullptr;
+  bool wants_values_only = false;   // nothing will differentiate what the running sweep records
   bool spares_memory = false;       // loops keep no history, and their rules run them again
   bool has_run_users_rule = false;  // which, unlike ours, may record something else next time
 

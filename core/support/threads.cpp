@@ -16,6 +16,7 @@
 #include <hwy/cache_control.h>
 #include <unistd.h>
 
+#include <tapegrad/core/support/cpu.hpp>
 #include <tapegrad/core/support/threads.hpp>
 
 namespace tapegrad {
@@ -42,7 +43,7 @@ std::uint32_t await(const std::atomic<std::uint32_t>& word, Accept accept) {
 class Pool {
  public:
   // False if the pool is busy.
-  bool try_run(std::size_t count, std::size_t threads, FunctionRef<void(std::size_t)> task) {
+  bool try_run(std::size_t count, std::size_t threads, SeatedTask task) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
     hire(threads);
     task_ = &task;
@@ -103,7 +104,7 @@ class Pool {
       Share& share = shares_[(id + offset) % threads_];
       for (std::size_t i = share.next++; i < share.end; i = share.next++) {
         try {
-          if (i < failed_task_.load(std::memory_order_relaxed)) (*task_)(i);
+          if (i < failed_task_.load(std::memory_order_relaxed)) (*task_)(i, id);
         } catch (...) {
           const std::lock_guard lock(error_mutex_);
           if (i < failed_task_) failed_task_ = i, error_ = std::current_exception();
@@ -118,7 +119,7 @@ class Pool {
   };
   alignas(64) std::atomic<std::uint32_t> round_ = 0;
   std::atomic<std::uint32_t> gate_ = 0;  // `open`, plus the number of workers inside
-  const FunctionRef<void(std::size_t)>* task_ = nullptr;
+  const SeatedTask* task_ = nullptr;
   std::size_t threads_ = 0;
   alignas(64) std::atomic<bool> busy_ = false;
   std::size_t hired_ = 1;
@@ -136,12 +137,12 @@ class Pool {
 void set_num_threads(std::size_t count) { chosen_threads = count; }
 
 std::size_t get_num_threads() {
-  static const std::size_t cores = std::thread::hardware_concurrency();
+  static const std::size_t cores = usable_cores();
   const std::size_t chosen = chosen_threads;
   return std::clamp<std::size_t>(chosen ? chosen : cores, 1, max_threads);
 }
 
-void parallel_for(std::size_t count, FunctionRef<void(std::size_t)> task) {
+void parallel_for_seats(std::size_t count, SeatedTask task) {
   if (const std::size_t threads = count < 2 ? 1 : std::min(count, get_num_threads()); threads > 1) {
     static Pool& pool = *new Pool;  // never destroyed, as other threads may call on it to the end
     static const struct AtUnload {
@@ -149,7 +150,7 @@ void parallel_for(std::size_t count, FunctionRef<void(std::size_t)> task) {
     } at_unload;
     if (pool.try_run(count, threads, task)) return;
   }
-  for (std::size_t i = 0; i < count; ++i) task(i);
+  for (std::size_t i = 0; i < count; ++i) task(i, 0);
 }
 
 }  // namespace tapegrad

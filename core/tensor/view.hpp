@@ -2,13 +2,17 @@
 // that no kernel has a ragged end; the padding holds arbitrary numbers. A single column is dense.
 #pragma once
 
-#include <tapegrad/config.hpp>
+#include <tapegrad/core/support/cpu.hpp>
 #include <tapegrad/core/tensor/tensor.hpp>
 
 namespace tapegrad {
 
 constexpr std::size_t round_up(std::size_t n, std::size_t unit) {
   return (n + unit - 1) / unit * unit;
+}
+
+inline std::size_t in_whole_vectors(std::size_t bytes) {
+  return (bytes + vector_bytes - 1) & ~(vector_bytes - 1);
 }
 
 // Elements from one row to the next.
@@ -18,7 +22,7 @@ inline std::size_t row_stride(const Shape& shape, Dtype dtype) {
 }
 
 inline std::size_t storage_bytes(const Shape& shape, Dtype dtype) {
-  return round_up(shape.rows() * row_stride(shape, dtype) * size_of(dtype), vector_bytes);
+  return in_whole_vectors(shape.rows() * row_stride(shape, dtype) * size_of(dtype));
 }
 
 // Whether reshaping a to b leaves every element where it is.

@@ -113,7 +113,13 @@ class Builder {
 
   Var next(Var x) {
     const bool has_axes = x.shape().rank() > 0;
-    switch (below(12)) {
+    switch (below(15)) {
+      case 12:
+        return x.size() > 0 ? scalar_code(x) : smooth(x);
+      case 13:
+        return has_axes && x.size() > 0 ? loop(x) : smooth(x);
+      case 14:
+        return x.shape().rank() > 1 && x.size() > 0 ? on_matrices(x) : lgamma(positive(x));
       case 0:
         return smooth(x);
       case 1:
@@ -361,6 +367,63 @@ class Builder {
       default:
         return layer_norm(x, 0.5);
     }
+  }
+
+  // A stretch of single numbers, long enough for a plan to batch, between ops on tensors.
+  Var scalar_code(Var x) {
+    std::vector<Var> numbers{mean(x), flatten(x)[static_cast<std::int64_t>(below(x.size()))],
+                             mean(sin(x))};
+    const auto any = [&] { return numbers[below(numbers.size())]; };
+    for (std::size_t steps = below(30); steps > 0; --steps) {
+      const Var a = any(), b = any(), c = any();
+      const std::size_t choice = below(5);
+      numbers.push_back(choice == 0   ? unit(c + a * b)
+                        : choice == 1 ? unit(c - a * b)
+                        : choice == 2 ? -a * unit(b)
+                        : choice == 3 ? smooth(a)
+                                      : mean(tanh(x * a)));
+    }
+    return below(2) ? x * unit(numbers.back()) : stack(numbers);
+  }
+
+  Var loop(Var x) {
+    const Var gain = partner(x.shape()), rate = captured({});
+    if (below(2) || x.shape()[0] > 50) {
+      const Var start = broadcast_to(x, *broadcast_shapes(x.shape(), gain.shape()));
+      return iterate([&](Var y) { return y + 0.1 * sin(y * gain); }, start, 1 + below(5));
+    }
+    return scan([&](Var h, Var item) { return tanh(rate * h + item); }, x[0], x);
+  }
+
+  // Neighbours differ by more than x can change, so that the same one of them is always largest.
+  static Var without_ties(Var image) {
+    const Shape shape{image.shape()[2], image.shape()[3]};
+    std::vector<double> levels(shape.size());
+    for (std::size_t i = 0; i < levels.size(); ++i)
+      levels[i] = static_cast<double>((i / shape[1] % 3 * 3 + i % shape[1] % 3) * 4 % 9);
+    return 0.2 * (0.5 * unit(image) + Tensor(shape, levels));
+  }
+
+  Var on_matrices(Var x) {
+    const Shape shape = x.shape();
+    const std::size_t height = shape.aligned(2), width = shape.cols();
+    const std::size_t size = 1 + below(std::min<std::size_t>({height, width, 3})),
+                      stride = 1 + below(3);
+    const Var image = reshape(x, {shape.aligned(0), shape.aligned(1), height, width});
+    const std::size_t choice = below(8);
+    if (choice == 0) return below(2) ? tril(x, 1) : triu(x);
+    if (choice == 1) return cumprod(1 + unit(flip(x, -1)) / static_cast<double>(width), -1);
+    if (choice == 2 && shape.rows() * height <= largest)
+      return attention(unit(x), unit(x), x, {below(2) == 1});
+    if (choice == 3) return avg_pool2d(image, size, stride);
+    if (choice == 4) return max_pool2d(without_ties(image), size, stride);
+    if (choice == 5 || width > 17 || shape.size() > largest / 20 || !options_.opaque) {
+      const Var kernel = captured({2, shape.aligned(1), size, size});
+      return conv2d(image, kernel / std::sqrt(count(kernel)), {stride, below(2)});
+    }
+    const Var a = matmul(transpose(unit(x)), unit(x)) / static_cast<double>(height) + eye(width);
+    return choice == 6 ? matmul(x, inverse(a)) + transpose(solve(a, transpose(x)))
+                       : cholesky(a) * mean(logdet(a));
   }
 
   Var derivative(Var y) {

@@ -2,7 +2,7 @@
 // merged duplicates, dropped what is not needed, and given each value its place in one local array.
 #include <fmt/ranges.h>
 
-#include <tapegrad/core/kernels/reduce.hpp>
+#include <tapegrad/core/kernels/folds.hpp>
 #include <tapegrad/core/loop/loop.hpp>
 #include <tapegrad/core/plan/graph.hpp>
 #include <tapegrad/models/tools/export/c_text.hpp>

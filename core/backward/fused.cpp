@@ -1,0 +1,38 @@
+#include <algorithm>
+
+#include <tapegrad/core/backward/fused.hpp>
+
+namespace tapegrad {
+
+Var values_only_rule(std::size_t /*k*/, Var /*g*/, Var /*y*/) {
+  fail(
+      "the gradients of minimize are values, and cannot be differentiated again; take them with "
+      "grad, and pass them to step");
+}
+
+Var fused_rule(std::size_t k, Var g, Var y) {
+  const Recording& tape = current_tape();
+  const Op& op = y.op();
+  const std::size_t count = y.input_count() + 2;
+  std::array<Arg, 4> inputs{g, y, y.input(0), y.input(count - 3)};
+  if (g.shape() != y.shape()) return op.vjp(k, g, y);
+  if (!tape.can_read()) {
+    // A plan gains if it knows what the rule does not read. And the steps of a tiny one are best
+    // left apart, as those that do not wait for g can run early.
+    constexpr std::size_t largest_tiny = 64;
+    const std::size_t start = tape.nodes.size();
+    const Var apart = op.vjp(k, g, y);
+    const std::span made(tape.nodes.data() + start, tape.nodes.size() - start);
+    const auto is_pass = [](const Node& node) { return !node.is_small(); };
+    if (y.size() <= largest_tiny || std::ranges::count_if(made, is_pass) < 2) return apart;
+    for (Arg& x : std::span(inputs).subspan(1)) {
+      const auto reads = [&](const Node& node) {
+        return std::ranges::count(node.inputs(), x.index()) > 0;
+      };
+      if (std::ranges::none_of(made, reads)) x = g;
+    }
+  }
+  return record(op.slopes[k], std::span(inputs.data(), count), y.shape(), y.settings());
+}
+
+}  // namespace tapegrad
