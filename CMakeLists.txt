@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tapegrad VERSION 0.1.0 LANGUAGES CXX
+project(tapegrad VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Small, fast, tape-based automatic differentiation")
 
 option(TAPEGRAD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -12,11 +12,7 @@ option(TAPEGRAD_QUICK_BUILD "Compile each folder as one file, and precompile hea
 option(TAPEGRAD_PORTABLE "Build for any CPU of this family, not for this machine" OFF)
 set(TAPEGRAD_ARCH "" CACHE STRING "A -march value for the kernels, such as x86-64-v3")
 set(TAPEGRAD_SANITIZE "" CACHE STRING "A -fsanitize value, such as address,undefined")
-get_filename_component(shared_data ../shared/data ABSOLUTE)
-if(NOT EXISTS ${shared_data})
-  set(shared_data ${PROJECT_BINARY_DIR}/data)
-endif()
-set(TAPEGRAD_DATA_DIR ${shared_data} CACHE PATH "Where built-in data sets are looked up")
+set(TAPEGRAD_DATA_DIR ${PROJECT_BINARY_DIR}/data CACHE PATH "Where built-in data sets are looked up")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

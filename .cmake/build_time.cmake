@@ -1,7 +1,11 @@
 # Most of a file's compile time goes on its headers, so files share that work. With
 # TAPEGRAD_QUICK_BUILD off, each is compiled by itself, as clang-tidy and editors expect.
 
-# Code whose speed nobody waits for is compiled with -O1.
+# Code whose speed nobody waits for is optimised little, and not at all under a sanitizer.
+set(light_flags -O1)
+if(TAPEGRAD_SANITIZE)
+  set(light_flags -O0)
+endif()
 set(cold_code
     "core/(check|files)/"
     "models/kit/(arrays|check_model|cross_validation|estimator_state|model|model_file|recipe|tune)\\."
@@ -28,7 +32,7 @@ function(tapegrad_sources target)
       string(APPEND text_of_${group} "#include <tapegrad/${path}>\n")
     endif()
     if(path MATCHES ${cold_code})
-      set_property(SOURCE ${unit} PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O1>)
+      set_property(SOURCE ${unit} PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:${light_flags}>)
     endif()
     target_sources(${target} PRIVATE ${unit})
   endforeach()

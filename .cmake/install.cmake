@@ -14,14 +14,17 @@ install(FILES ${TAPEGRAD_DATA_DIR}/seeds_dataset.txt OPTIONAL
 
 install(EXPORT tapegrad NAMESPACE tapegrad:: FILE targets.cmake DESTINATION ${package_dir})
 configure_file(.cmake/tapegrad-config.cmake.in tapegrad-config.cmake @ONLY)
-write_basic_package_version_file(tapegrad-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(tapegrad-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/tapegrad-config.cmake
               ${PROJECT_BINARY_DIR}/tapegrad-config-version.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH up_to_prefix /prefix/${CMAKE_INSTALL_LIBDIR}/pkgconfig /prefix)
 list(JOIN tuned_flags " " tuned_text)
-configure_file(.cmake/tapegrad.pc.in tapegrad.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/tapegrad.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+list(JOIN MPI_CXX_LIBRARIES " " mpi_text)
+foreach(name tapegrad tapegrad-command)
+  configure_file(.cmake/${name}.pc.in ${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()
 
 # A package runs on other machines, so only a build that is not tuned to this one can make it.
 if(PROJECT_IS_TOP_LEVEL AND NOT arch STREQUAL native)

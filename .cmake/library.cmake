@@ -1,5 +1,9 @@
 find_package(fmt 8 REQUIRED)
-find_package(hwy 1.0 REQUIRED)
+find_package(hwy 1.0.3 QUIET)  # Debian's 1.0.3 has a CMake file; Highway's own began with 1.0.4
+if(NOT hwy_FOUND)
+  message(FATAL_ERROR "Highway is needed: Debian's 1.0.3, or any 1.0.4 or later. "
+                      "docs/installing.md says how to get it on an older system.")
+endif()
 find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)

@@ -1,11 +1,8 @@
 #include <chrono>
 
 #include <tapegrad/core/tensor/random.hpp>
-#include <tapegrad/optim/adam.hpp>
 #include <tapegrad/optim/batch_loop.hpp>
 #include <tapegrad/optim/fit.hpp>
-#include <tapegrad/optim/rmsprop.hpp>
-#include <tapegrad/optim/sgd.hpp>
 
 namespace tapegrad {
 namespace {
@@ -55,10 +52,7 @@ void require_no_divergence(double loss, const History& history, std::size_t grac
 // Whether the step is all library parts, which record the same thing at every call.
 bool is_built_in(const Criterion& criterion, const Optimizer& optimizer,
                  const std::vector<Penalty>& penalties) {
-  const std::type_info& rule = typeid(optimizer);
-  return criterion.is_built_in &&
-         (rule == typeid(Sgd) || rule == typeid(Adam) || rule == typeid(AdamW) ||
-          rule == typeid(Rmsprop)) &&
+  return criterion.is_built_in && optimizer.is_built_in() &&
          std::ranges::all_of(penalties, [](const Penalty& p) { return p.target<PowerPenalty>(); });
 }
 

@@ -1,10 +1,13 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include <tapegrad/core/plan/replay.hpp>
 #include <tapegrad/ops/gradient.hpp>
 #include <tapegrad/ops/power.hpp>
 #include <tapegrad/ops/reduce.hpp>
-#include <tapegrad/optim/optimizer.hpp>
+#include <tapegrad/optim/adam.hpp>
+#include <tapegrad/optim/rmsprop.hpp>
+#include <tapegrad/optim/sgd.hpp>
 
 namespace tapegrad {
 
@@ -18,6 +21,12 @@ Optimizer::Optimizer(std::vector<Parameter> parameters, double rate)
     if (!seen.insert(parameter.id()).second)
       fail("optimiser: parameter '{}' is listed twice", parameter.name());
   }
+}
+
+bool Optimizer::is_built_in() const {
+  const std::type_info& rule = typeid(*this);
+  return rule == typeid(Sgd) || rule == typeid(Adam) || rule == typeid(AdamW) ||
+         rule == typeid(Rmsprop);
 }
 
 void Optimizer::require_fraction(const char* name, double value) {
@@ -41,7 +50,8 @@ void Optimizer::minimize(Arg loss) {
     weights_.push_back(parameters_[i].read_before(loss));
   }
   gradients_.resize(moving_.size());
-  detail::first_derivatives(loss, weights_, gradients_);
+  is_built_in() ? detail::first_derivatives(loss, weights_, gradients_)
+                : grad(loss, weights_, gradients_);
   const Caller caller(loss);
   apply_gradients();
 }
@@ -94,6 +104,26 @@ void Optimizer::apply_gradients() {
     wider.emplace(f64);
     for (Var& gradient : gradients_) gradient = gradient.value();
   }
+  constexpr std::size_t fewest_planned = 1 << 14;  // weights
+  std::size_t size = 0;
+  for (const Var gradient : gradients_) size += gradient.size();
+  if (size < fewest_planned || is_compiling() || Observer::any() || Undo::any() || !is_built_in())
+    return move_weights();
+
+  // A plan moves weights where they lie, without the copies that a tape makes.
+  std::vector<Tensor> values;
+  std::vector<Argument> arguments;
+  for (const Var gradient : gradients_) values.push_back(gradient.value());
+  for (const Tensor& value : values) arguments.push_back({&value});
+  if (!replay_ || replay_.use_count() > 1) replay_ = std::make_shared<Replay>();
+  current_tape().note_read(no_index);
+  replay_->run(current_tape().dtype, arguments, [&](std::span<const Var> given, std::vector<Var>&) {
+    gradients_.assign(given.begin(), given.end());
+    move_weights();
+  });
+}
+
+void Optimizer::move_weights() {
   clip_gradients();
   // No weight moves until every new value exists, so a rule that throws leaves them all alone.
   begin_step();

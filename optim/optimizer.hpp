@@ -4,6 +4,8 @@
 
 namespace tapegrad {
 
+class Replay;
+
 // An optimiser is one rule from a weight and its gradient to the new weight, written with ops. So
 // it runs eagerly or compiles with the step, like any other code.
 class Optimizer {
@@ -18,6 +20,8 @@ class Optimizer {
   const std::vector<Parameter>& parameters() const { return parameters_; }
   // Moments and counts: what has to be saved to continue.
   const std::vector<Parameter>& state() const { return state_; }
+  // The library's own rules use a gradient's value alone, and record the same at every step.
+  bool is_built_in() const;
 
   double lr;              // may be changed between steps
   double clip_norm = 0;   // if set, gradients are scaled down to this joint length
@@ -42,10 +46,12 @@ class Optimizer {
  private:
   void clip_gradients();
   void apply_gradients();
+  void move_weights();
 
   std::vector<Parameter> parameters_, state_;
   std::vector<std::size_t> moving_;  // the parameters of this step, with their values and gradients
   std::vector<Var> weights_, gradients_;
+  std::shared_ptr<Replay> replay_;  // of large eager updates
 };
 
 }  // namespace tapegrad

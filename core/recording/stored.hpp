@@ -32,6 +32,7 @@ class Undo {
   Undo(const Undo&) = delete;
   ~Undo();
   void keep_changes();
+  static bool any() { return innermost_ != nullptr; }
 
  private:
   friend ParameterState;

@@ -45,11 +45,16 @@ with_cmake() {
   every_verb build/my_command
 }
 
+# flags_of PREFIX PACKAGE
+flags_of() {
+  PKG_CONFIG_PATH=$(dirname "$(find "$1" -name tapegrad.pc)"):${PKG_CONFIG_PATH:-} \
+    pkg-config --cflags --libs "$2"
+}
+
 # with_pkg_config PREFIX FLAG...
 with_pkg_config() {
-  found=$(dirname "$(find "$1" -name tapegrad.pc)")
+  flags=$(flags_of "$1" tapegrad)
   shift
-  flags=$(PKG_CONFIG_PATH=$found:${PKG_CONFIG_PATH:-} pkg-config --cflags --libs tapegrad)
   # shellcheck disable=SC2086
   "${CXX:-c++}" "$@" consumer/train.cpp $flags -o train
   ./train

@@ -27,6 +27,9 @@ pkg_config)
   mv first moved
   with_pkg_config "$scratch/moved" -O2
   with_pkg_config "$scratch/moved" -O0 -march=native
+  # shellcheck disable=SC2046
+  "$CXX" consumer/parity.cpp $(flags_of "$scratch/moved" tapegrad-command) -o my_command
+  every_verb ./my_command
   ;;
 *) exit 2 ;;
 esac

@@ -64,7 +64,6 @@ class Translator {
       : name_(std::move(name)), tape_(tape), arguments_(arguments), type_(type_name(tape.dtype)) {
     plan::import_tape(graph_, tape, results);
     plan::remove_dead_code(graph_);
-    graph_.is_dense = true;
     std::vector<Id>& steps = graph_.blocks.emplace_back().steps;
     for (Id id = 0; id < graph_.size(); ++id) {
       graph_[id].constant = needs_no_memory(id);
@@ -371,7 +370,7 @@ class Translator {
   const Recording& tape_;
   std::span<const Shape> arguments_;
   const char* type_;
-  plan::Graph graph_;
+  plan::Graph graph_{.is_dense = true};
   std::vector<Place> places_;  // of each value
   std::string constants_, body_;
   bool checks_indices_ = false;

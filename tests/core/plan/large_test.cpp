@@ -120,7 +120,7 @@ TEST_CASE("a step's shortcuts give the plain gradients, and the same bits on any
   }
 }
 
-TEST_CASE("an optimiser that differentiates the gradient of minimize is refused") {
+TEST_CASE("a user's optimiser may differentiate the gradient that minimize gives it") {
   struct Newton : tg::Optimizer {
     explicit Newton(const tg::Parameter& w) : Optimizer({w}, 1) {}
     Var update(std::size_t, Var w, Var g) override { return w - g / grad(sum(g), w); }
@@ -128,7 +128,6 @@ TEST_CASE("an optimiser that differentiates the gradient of minimize is refused"
   const tg::Parameter w(list({1, 2}));
   Newton newton(w);
   const tg::Tape tape;
-  CHECK_THAT(error_of([&] { newton.minimize(sum(square(w))); }), Has("pass them to step"));
-  newton.step({grad(sum(square(w)), w)});
+  newton.minimize(sum(square(w)));
   CHECK(w.value() == list({0, 0}));
 }

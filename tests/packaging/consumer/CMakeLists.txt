@@ -9,7 +9,7 @@ if(GIT_URL)
 elseif(CHECKOUT)
   add_subdirectory(${CHECKOUT} tapegrad-build)
 else()
-  find_package(tapegrad 0.1 REQUIRED)
+  find_package(tapegrad 0.2 REQUIRED)
 endif()
 
 add_executable(train train.cpp)
