@@ -127,8 +127,9 @@ void fit(benchmark::State& state, const Workload& workload) {
   const std::size_t batch = workload.recipe.batch, rows = workload.batches * batch;
   const tg::Examples examples = training.examples(rows);
   const std::size_t work = rows * workload.recipe.hidden[1] * workload.recipe.hidden[0] * 8;
-  const std::size_t epochs =
-      workload.kind == "mlp" ? std::clamp<std::size_t>(3'000'000'000 / work, 1, 500) : 4;
+  const std::size_t epochs = workload.kind == "mlp"
+                                 ? std::clamp<std::size_t>(3'000'000'000 / work, 1, 500)
+                                 : 200 / workload.batches + 1;
   for (auto _ : state)
     tg::fit(training.net, *training.optimizer, training.loss, examples,
             {.epochs = epochs, .batch = batch});

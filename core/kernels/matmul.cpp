@@ -125,7 +125,7 @@ void large_product(const Call& call) {
       p.a += longest * p.a_step, p.b += longest * (b_is_transposed ? 1 : p.b_row);
       p.depth = std::min(longest, call.depth - k), p.d = nullptr, p.c = scratch<T>(1, size);
       in_blocks(p, call.cols, b_is_transposed);
-      for (std::size_t i = 0; i < size; ++i) total[i] += p.alpha * p.c[i];
+      for (std::size_t i = 0; i < size; ++i) total[i] += *p.alpha * p.c[i];
     }
   });
 }

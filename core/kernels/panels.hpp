@@ -21,8 +21,8 @@ struct Product {
   T* c;
   std::size_t a_row, a_step, b_row, d_row, c_row;  // strides
   std::size_t rows, depth;
-  T alpha;
-  bool scaled;
+  const T* alpha;  // read when a block is done: held in a register, it would push out a sum
+  static constexpr T unscaled = 1;
 
   HWY_INLINE explicit Product(const Call& call)
       : a(call.in[0].as<T>()),
@@ -36,8 +36,7 @@ struct Product {
         c_row(call.out.stride),
         rows(call.rows),
         depth(call.depth),
-        alpha(call.in.size() > 3 ? *call.in[3].as<T>() : 1),
-        scaled(call.in.size() > 3) {}
+        alpha(call.in.size() > 3 ? call.in[3].as<T>() : &unscaled) {}
 
   // Moves to the part of the result that starts here.
   HWY_INLINE Product from(std::size_t row, std::size_t col) const {
@@ -47,18 +46,23 @@ struct Product {
     return p;
   }
 
-  // Stores the next row of the result.
-  template <std::size_t Vectors>
-  HWY_INLINE void finish_row(Pack<T> (&sums)[Vectors]) {
+  // Stores the next rows of the result.
+  template <std::size_t Rows, std::size_t Vectors>
+  HWY_INLINE void finish(Pack<T> (&sums)[Rows][Vectors]) {
     if (d) {
+      const Pack<T> factor = *alpha;
 #pragma GCC unroll 8
-      for (std::size_t v = 0; v < Vectors; ++v)
-        sums[v] = fma(sums[v], alpha, Pack<T>::load(d + v * Pack<T>::lanes));
-      d += d_row;
+      for (std::size_t i = 0; i < Rows; ++i, d += d_row) {
+#pragma GCC unroll 8
+        for (std::size_t v = 0; v < Vectors; ++v)
+          sums[i][v] = fma(sums[i][v], factor, Pack<T>::load(d + v * Pack<T>::lanes));
+      }
     }
 #pragma GCC unroll 8
-    for (std::size_t v = 0; v < Vectors; ++v) sums[v].store(c + v * Pack<T>::lanes);
-    c += c_row;
+    for (std::size_t i = 0; i < Rows; ++i, c += c_row) {
+#pragma GCC unroll 8
+      for (std::size_t v = 0; v < Vectors; ++v) sums[i][v].store(c + v * Pack<T>::lanes);
+    }
   }
 };
 
@@ -88,8 +92,7 @@ HWY_INLINE void blocks(Product<T>& p) {
       accumulate(sums, a, p.a_row, b);
       a += p.a_step, b += p.b_row;
     } while (--k > 0);
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < Rows; ++i) p.finish_row(sums[i]);
+    p.finish(sums);
   }
   if constexpr (Rows > 1) blocks<(Rows > 4 ? 4 : Rows / 2), Vectors>(p);
 }
@@ -107,7 +110,7 @@ struct OneRow {
   template <std::size_t Vectors, class T>
   static HWY_INLINE void panel(Product<T> p) {
     Pack<T> even[1][Vectors], odd[1][Vectors];
-    if (p.d && !p.scaled) {  // start from the bias, rather than wait to add it
+    if (p.d && p.alpha == &p.unscaled) {  // start from the bias, rather than wait to add it
       for (std::size_t v = 0; v < Vectors; ++v) odd[0][v] = Pack<T>::load(p.d + v * Pack<T>::lanes);
       p.d = nullptr;
     }
@@ -118,7 +121,7 @@ struct OneRow {
     if (p.depth == 1) accumulate(even, p.a, 0, p.b);
 #pragma GCC unroll 8
     for (std::size_t v = 0; v < Vectors; ++v) even[0][v] += odd[0][v];
-    p.finish_row(even[0]);
+    p.finish(even);
   }
 };
 
@@ -128,9 +131,9 @@ struct Outer {
   static HWY_INLINE void panel(Product<T> p) {
     Pack<T> from_b[Vectors];
     for (std::size_t v = 0; v < Vectors; ++v) from_b[v] = Pack<T>::load(p.b + v * Pack<T>::lanes);
-    const auto rows = [&](auto element) {
+    const auto rows = [&, alpha = *p.alpha](auto element) {
       do {
-        const Pack<T> from_a = *p.a * p.alpha;
+        const Pack<T> from_a = *p.a * alpha;
         for (std::size_t v = 0; v < Vectors; ++v)
           element(from_a, v).store(p.c + v * Pack<T>::lanes);
         p.a += p.a_row, p.c += p.c_row, p.d += p.d_row;
@@ -201,7 +204,7 @@ HWY_INLINE void dot_blocks(Product<T>& p, std::size_t cols) {
 #pragma GCC unroll 8
       for (std::size_t i = 0; i < Rows; ++i) {
         Few totals = fold_each<Summing, Few>(sums[i]);
-        if (p.d) totals = fma(totals, p.alpha, Few::load(p.d + i * p.d_row + col));
+        if (p.d) totals = fma(totals, *p.alpha, Few::load(p.d + i * p.d_row + col));
         totals.store(p.c + i * p.c_row + col);
       }
     }

@@ -114,7 +114,8 @@ class Translator {
       return x.value == id && x.shape != value.shape;
     };
     const auto reshapes = [&](Id user) {
-      return std::ranges::any_of(graph_[user].inputs, is_reshaped);
+      return graph_[user].op == &reshape_op ||
+             std::ranges::any_of(graph_[user].inputs, is_reshaped);
     };
     return only_strides(value.op) && graph_[value.inputs[0].value].constant &&
            std::ranges::none_of(graph_.after(id), reshapes) &&
