@@ -14,6 +14,7 @@ class Plan::Builder {
     for (const Block& block : graph.blocks) {
       scratch_bytes_ = std::max(scratch_bytes_, block.tile * block.tile_row_bytes);
     }
+    scratches_.push_back(allocate(scratch_bytes_));
     for (Id id = 0; id < graph.size(); ++id) {
       const Value& value = graph[id];
       if (value.op == &literal_op) plan.set_number(address(value), value.settings.as<double>());
@@ -25,7 +26,7 @@ class Plan::Builder {
     reserve_views(plan.program_, graph.blocks);
     for (std::size_t i = 0; i < graph.blocks.size(); ++i) {
       const Block& block = graph.blocks[i];
-      block.extent > 0 ? add_loop(i) : add_steps(i == 0 ? plan.constants_ : plan.program_, block);
+      block.tile < block.extent ? add_loop(i) : add_steps(i);
     }
     for (const Operand& result : graph.results) plan.results_.push_back({view(result)});
     for (const Graph::Update& update : graph.updates) plan.updated_.push_back(update.parameter);
@@ -63,9 +64,14 @@ class Plan::Builder {
                     dtype_of(value));
   }
 
-  void add_steps(Program& program, const Block& block) {
+  // A block that is no loop, or a loop of one tile.
+  void add_steps(std::size_t index) {
+    const Block& block = graph_.blocks[index];
+    if (block.sums_bytes > 0) sums_[index] = allocate(block.sums_bytes);
+    scratch_ = scratches_[0];
     for (const Id id : block.steps) {
-      if (graph_[id].shape.size() > 0) add_call(program, id, 0);
+      if (graph_[id].shape.size() > 0)
+        add_call(index == 0 ? plan_.constants_ : plan_.program_, id, block.extent);
     }
   }
 
@@ -153,7 +159,7 @@ class Plan::Builder {
         reserve_views(program, {&block, 1});
         for (const Id id : block.steps) add_call(program, id, rows);
       };
-      if (block.tile <= block.extent) fill(loop.seats[i].full, block.tile);
+      fill(loop.seats[i].full, block.tile);
       if (block.extent % block.tile != 0) fill(loop.seats[i].ragged, block.extent % block.tile);
     }
     plan_.program_.calls.push_back({.kernel = [](const Call& call) { call.out.as<Loop>()->run(); },

@@ -22,12 +22,16 @@ class Pacer {
 
  private:
   using Clock = std::chrono::steady_clock;
-  static constexpr int warm_up = 2, timed = 4, half = warm_up + timed;
 
-  // A trial runs the current way, then the other, and ignores the first runs of each.
+  // A trial runs the current way, then the other, for three stretches each. It ignores the first of
+  // them, which is long enough for a sleeping thread to wake and fill its cache.
   void note(Clock::duration time) {
     const int position = -until_trial_--;
-    if (position % half >= warm_up) lead_ += position < half ? -time : time;
+    if (position == 0)
+      stretch_ =
+          static_cast<int>(std::clamp(std::chrono::duration<double>(4e-4) / time, 2.0, 64.0));
+    const int half = 3 * stretch_;
+    if (position % half >= stretch_) lead_ += position < half ? -time : time;
     if (position == half - 1) {
       if (use_threads_ && time > std::chrono::milliseconds(5))
         return rest();  // surely large enough
@@ -43,14 +47,14 @@ class Pacer {
   }
 
   void rest() {
-    until_trial_ = interval_;
-    interval_ = std::min(4 * interval_, 1024);
+    until_trial_ = interval_ * stretch_;
+    interval_ = std::min(4 * interval_, 256);
     lead_ = {};
   }
 
-  static constexpr int shortest_interval = 32;
+  static constexpr int shortest_interval = 16;  // stretches
   bool use_threads_ = true;
-  int until_trial_ = 0, interval_ = shortest_interval;
+  int until_trial_ = 0, interval_ = shortest_interval, stretch_ = 2;
   Clock::duration lead_{};  // of the current way over the other
 };
 

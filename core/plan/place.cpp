@@ -32,10 +32,12 @@ void choose_tiles(const Graph& graph, Block& loop) {
   constexpr std::size_t cache_bytes = 32 << 10, most_chunks = 16, rows_for_products = 32;
   // Less than the first is not worth a second thread. Each further chunk has sums of its own to
   // bring into the cache, so it needs more.
-  constexpr std::size_t shared_from_cycles = 24'000;
+  constexpr std::size_t shared_from_cycles = 5'000;
   const std::size_t chunk_cycles = 80'000 + 8 * loop.sums_bytes;
   std::size_t per_row = loop.tile_row_bytes, shared = 2 * loop.sums_bytes, cycles = 0;
-  std::size_t unit = graph[loop.steps[0]].is_stack ? 1 : 16, fewest = 1;
+  // A tile of a column fills whole vectors.
+  std::size_t unit = graph[loop.steps[0]].is_stack ? 1 : vector_bytes / size_of(graph.dtype);
+  std::size_t fewest = 1;
   const auto divide_up = [](std::size_t a, std::size_t b) { return (a + b - 1) / b; };
   std::unordered_set<Id> counted;
   for (const Id id : loop.steps) {
@@ -47,7 +49,7 @@ void choose_tiles(const Graph& graph, Block& loop) {
       const Shape& a = value.inputs[0].shape;
       cycles += vectors * a.aligned(value.settings.as<Factors>().first_is_transposed ? 2 : 3) / 2;
       const std::size_t rows = value.split == Split::rows ? value.shape[0] : a[0];
-      if (value.shape.rank() == 2)
+      if (value.shape.rank() == 2 && std::min({a[0], a[1], value.shape[1]}) > 1)
         fewest = std::max(fewest, divide_up(rows_for_products, rows / loop.extent));
     }
     if (value.split == Split::rows && value.space != Space::tile) {

@@ -12,7 +12,9 @@
 namespace tapegrad::plan {
 namespace {
 
-constexpr std::size_t fewest_rows = 32, largest_constant = 4096;
+constexpr std::size_t fewest_rows = 4, largest_constant = 4096;
+
+bool is_tiny(const Value& value) { return value.shape.size() <= 256; }
 
 Split natural_split(const Value& value) {
   const Op& op = *value.op;
@@ -88,9 +90,7 @@ std::size_t distance(const Graph& graph, Id earlier, Id later) {
 // that nothing waits for come last.
 void order_steps(const Graph& graph, std::vector<Id>& steps,
                  std::vector<std::uint32_t>& waiting_for) {
-  constexpr std::size_t largest_tiny = 256;
-  const bool all_tiny =
-      std::ranges::all_of(steps, [&](Id id) { return graph[id].shape.size() <= largest_tiny; });
+  const bool all_tiny = std::ranges::all_of(steps, [&](Id id) { return is_tiny(graph[id]); });
   std::multimap<std::pair<bool, Id>, Id> ready;
   const auto make_ready = [&](Id id) {
     ready.insert({{graph.after(id).empty() && !graph[id].home, all_tiny ? 0 : id}, id});
@@ -115,7 +115,7 @@ void order_steps(const Graph& graph, std::vector<Id>& steps,
 bool sums_over_rows(const Value& product) {
   if (!product.is_transposed() || product.inputs.size() > 2) return false;
   const std::size_t depth = product.inputs[0].shape[0], m = product.shape[0], n = product.shape[1];
-  return depth >= fewest_rows && 4 * m * n <= depth * (m + n);
+  return depth >= 32 && 4 * m * n <= depth * (m + n);
 }
 
 bool reads_tile(const Value& value, std::size_t input) {
@@ -125,6 +125,7 @@ bool reads_tile(const Value& value, std::size_t input) {
 }
 
 void schedule(Graph& graph) {
+  const bool has_loops = !std::ranges::all_of(graph.values, is_tiny);
   std::vector<std::size_t> stage(graph.size());
   std::vector<bool> floating(graph.size());  // cheap, and made of leaves alone
   std::size_t after_failures = 0;            // a step that throws must find the weights unchanged
@@ -136,7 +137,7 @@ void schedule(Graph& graph) {
     value.constant = !value.home && value.op != &tensor_op && !value.can_fail() &&
                      value.shape.size() <= largest_constant &&
                      all_inputs([&](Id x) { return graph[x].constant; });
-    if (!value.constant) choose_split(graph, value);
+    if (has_loops && !value.constant) choose_split(graph, value);
     const bool loops = value.split != Split::whole;
     const bool cheap = value.op->kind == Kind::elementwise || value.op->kind == Kind::leaf ||
                        value.op == &broadcast_op;
