@@ -5,6 +5,9 @@ find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(Iconv REQUIRED)
+find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 
 # Links make <tapegrad/core/...> mean the same in the checkout as after installation.
 set(include_root ${PROJECT_BINARY_DIR}/include)
@@ -41,8 +44,10 @@ target_compile_options(tapegrad PUBLIC -ffp-contract=off
                        PRIVATE ${tuned_flags} -fno-math-errno -fno-semantic-interposition -fno-tree-slp-vectorize)
 target_include_directories(tapegrad PUBLIC $<BUILD_INTERFACE:${include_root}>
                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(tapegrad SYSTEM PRIVATE ${UTF8PROC_INCLUDE_DIR})
 target_link_libraries(tapegrad PUBLIC fmt::fmt hwy::hwy Threads::Threads
-                      PRIVATE ZLIB::ZLIB $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:Eigen3::Eigen>
+                      PRIVATE ZLIB::ZLIB Iconv::Iconv ${UTF8PROC_LIBRARY}
+                              $<BUILD_INTERFACE:Boost::headers> $<BUILD_INTERFACE:Eigen3::Eigen>
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 set_source_files_properties(core/files/data_dir.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -13,6 +13,7 @@ build libhwy-dev hwy/highway.h
 build libeigen3-dev eigen3/Eigen/Core
 build nlohmann-json3-dev nlohmann/json.hpp
 build zlib1g-dev zlib.h
+build libutf8proc-dev utf8proc.h
 build libcli11-dev CLI/CLI.hpp
 test catch2 catch2
 test pkg-config pkg-config
