@@ -29,6 +29,7 @@ Dataset with_arrays(const std::string& source, bool needs_y,
   }
   try {
     Dataset dataset = make(arrays["x"], arrays["y"]);
+    dataset.source = source;
     if (arrays.contains("weights"))
       dataset.weights = checked_weights(arrays["weights"], dataset.x.shape()[0]);
     if (dataset.weights && dataset.schema.weights.empty()) dataset.schema.weights = "weights";

@@ -17,11 +17,12 @@ class Folds {
       fail("{} rows cannot be split into {} folds; choose from 2 to {}", examples.rows(),
            options.folds, examples.rows());
     }
+    if (!problem.is_series) originals_ = originals_of(examples.x);
   }
   std::size_t count() const { return options_.folds * options_.repeats; }
 
-  // Steps, seconds, best epoch, epochs, validated epochs; both lists of losses; the predictions,
-  // or without a target the loss.
+  // Steps, seconds, best epoch, epochs, validated epochs; both lists of losses; the predictions
+  // and any leanings, or without a target the loss.
   std::vector<double> run(Recipe recipe, std::size_t index) const {
     const Fold rows = fold(recipe, index);
     recipe.seed = Random(recipe.seed, 2 * index + 1).next();
@@ -32,9 +33,11 @@ class Folds {
     std::vector<double> packed{number(h.steps), h.seconds, number(h.best_epoch), number(h.epochs()),
                                number(h.validation_losses.size())};
     const Examples test = examples_.take(rows.test);
+    const Tensor outputs = has_target() ? estimator.outputs(test.x) : Tensor();
     for (const auto& list : {h.losses, h.validation_losses,
-                             has_target() ? estimator.predict(test.x).to_vector()
-                                          : std::vector{estimator.score(test).loss}}) {
+                             has_target() ? estimator.decide(outputs).to_vector()
+                                          : std::vector{estimator.score(test).loss},
+                             estimator.leanings(outputs)}) {
       packed.insert(packed.end(), list.begin(), list.end());
     }
     return packed;
@@ -47,10 +50,12 @@ class Folds {
       const auto losses = packed.begin() + 5, validation = losses + std::lround(packed[3]);
       const auto predictions = validation + std::lround(packed[4]);
       const Rows rows = fold(recipe, index).test;
-      const Tensor actual = examples_.y.take(rows),
-                   predicted(actual.shape(), {predictions, packed.end() - !has_target()});
-      cv.folds.push_back({has_target() ? score(problem_.task, predicted, actual)
-                                       : Scores{.task = problem_.task, .loss = packed.back()},
+      const Tensor actual = examples_.y.take(rows);
+      const auto leanings = predictions + static_cast<std::ptrdiff_t>(actual.size());
+      const Tensor predicted(actual.shape(), {predictions, leanings});
+      cv.folds.push_back({has_target()
+                              ? score(problem_.task, predicted, actual, {leanings, packed.end()})
+                              : Scores{.task = problem_.task, .loss = packed.back()},
                           rows.size(),
                           {.losses = {losses, validation},
                            .validation_losses = {validation, predictions},
@@ -63,19 +68,9 @@ class Folds {
         cv.predictions.mutable_values<double>()[rows[i / width] * width + i % width] = predicted[i];
       }
     }
-    const auto mean = [&](auto field) {
-      std::vector<double> values;
-      for (const CvResult::Fold& each : cv.folds) values.push_back(std::invoke(field, each.scores));
-      return spread_of(values).mean;
-    };
-    cv.mean.accuracy = mean(&Scores::accuracy);
-    cv.mean.loss = mean(&Scores::loss);
-    cv.mean.r2 = mean(&Scores::r2);
-    cv.mean.rmse = mean(&Scores::rmse);
-    for (std::size_t j = 0; j < cv.folds[0].scores.r2_by_target.size(); ++j) {
-      cv.mean.r2_by_target.push_back(mean([&](const Scores& s) { return s.r2_by_target[j]; }));
-      cv.mean.rmse_by_target.push_back(mean([&](const Scores& s) { return s.rmse_by_target[j]; }));
-    }
+    std::vector<Scores> scores(count());
+    std::ranges::transform(cv.folds, scores.begin(), &CvResult::Fold::scores);
+    cv.mean = mean_of(scores);
     return cv;
   }
 
@@ -83,13 +78,14 @@ class Folds {
   bool has_target() const { return problem_.task != Task::unsupervised; }
   Fold fold(const Recipe& recipe, std::size_t index) const {
     return fold_of(examples_.y, problem_, options_.folds, index % options_.folds,
-                   Random(recipe.seed, 2 * (index / options_.folds)));
+                   Random(recipe.seed, 2 * (index / options_.folds)), originals_);
   }
 
   const Design& design_;
   const Problem& problem_;
   const Examples& examples_;
   const CvOptions& options_;
+  Rows originals_;
 };
 
 template <class Field>

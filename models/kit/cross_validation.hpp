@@ -27,8 +27,8 @@ struct CvResult {
   double loss() const;
 };
 
-// Stratified, repeated k-fold cross-validation. Each fold gets a fresh estimator, so scaling and
-// the filling of missing values see its training rows only.
+// Stratified, repeated k-fold cross-validation, with copies of a row in one fold. Each fold gets a
+// fresh estimator, so scaling and the filling of missing values see its training rows only.
 CvResult cross_validate(const Design& design, const Recipe& recipe, const Problem& problem,
                         const Examples& examples, const CvOptions& options = {});
 

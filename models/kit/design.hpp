@@ -1,7 +1,7 @@
 #pragma once
 
+#include <tapegrad/models/kit/derived.hpp>
 #include <tapegrad/models/kit/recipe.hpp>
-#include <tapegrad/models/kit/tables/task.hpp>
 
 namespace tapegrad {
 
@@ -10,8 +10,11 @@ struct Problem {
   std::size_t inputs = 0, outputs = 0;  // outputs: classes, or targets
   Shape shape{};                        // of one example, unless that is a flat row
   bool is_series = false;  // the rows are in order of time, and are never held out at random
+  std::vector<Derived> derived{};  // of flat rows
 
-  Shape example() const { return shape.rank() > 0 ? shape : Shape{inputs}; }
+  // What the network gets of an example.
+  std::size_t width() const { return inputs + derived.size(); }
+  Shape example() const { return shape.rank() > 0 ? shape : Shape{width()}; }
 };
 
 // How a loss wants its classes: as indices, as one-hot rows, or as one 0-or-1 output.

@@ -34,11 +34,11 @@ std::size_t Design::Blueprint::weights() const {
 }
 
 Estimator::Estimator(Design design, Recipe recipe, Problem problem)
-    : design_(std::move(design)), recipe_(std::move(recipe)), problem_(problem) {
+    : design_(std::move(design)), recipe_(std::move(recipe)), problem_(std::move(problem)) {
   if (!design_.network) fail("the design has no network");
-  if (design_.coding == Coding::binary && classifies() && problem.outputs != 2) {
+  if (design_.coding == Coding::binary && classifies() && problem_.outputs != 2) {
     fail("this model tells two classes apart, and there are {}; use the model mlp",
-         problem.outputs);
+         problem_.outputs);
   }
   if (classifies() && design_.coding == Coding::index && !design_.output && !design_.prediction) {
     design_.output = [](Arg logits) { return softmax(logits); };
@@ -50,11 +50,11 @@ Estimator::Estimator(Design design, Recipe recipe, Problem problem)
     fail("this model needs a target; only one with an objective of its own can do without");
   if (!classifies() && recipe_.class_weights != "none")
     fail("class-weights: there are no classes to weigh");
-  output_count_ = regresses()                        ? problem.outputs
-                  : !classifies()                    ? problem.inputs
+  output_count_ = regresses()                        ? problem_.outputs
+                  : !classifies()                    ? problem_.width()
                   : design_.coding == Coding::binary ? 1
-                                                     : problem.outputs;
-  const Design::Blueprint blueprint{problem.inputs, output_count(), recipe_, problem.example()};
+                                                     : problem_.outputs;
+  const Design::Blueprint blueprint{problem_.width(), output_count(), recipe_, problem_.example()};
   require_modest_size(blueprint);
   const FreshSeeds seeds(Random(recipe_.seed, unseeded_layers).next());
   network_ = design_.network(blueprint);
@@ -68,10 +68,10 @@ Estimator::Estimator(Design design, Recipe recipe, Problem problem)
   }
 
   const Tape tape(recipe_.dtype, Tape::ShapesOnly{});
-  const auto try_shape = [&] { return forward(Tensor::zeros({2, problem.inputs})).shape(); };
+  const auto try_shape = [&] { return forward(Tensor::zeros({2, problem_.width()})).shape(); };
   // A network that knows nothing of shapes, such as an Mlp, gets its examples as flat rows.
   try {
-    if (problem.shape.rank() > 1) takes_flat_rows_ = try_shape().rank() != 2;
+    if (problem_.shape.rank() > 1) takes_flat_rows_ = try_shape().rank() != 2;
   } catch (const Error& error) {
     takes_flat_rows_ = true;
     try {
@@ -89,7 +89,8 @@ Estimator::Estimator(Design design, Recipe recipe, Problem problem)
 
 void Estimator::fit_scalers(const Examples& examples) {
   require_suitable(examples);
-  inputs_ = Scaler::fit(flat(examples.x), recipe_.scaling);
+  inputs_ = Scaler::fit(with_derived(flat(examples.x), problem_.derived), recipe_.scaling,
+                        problem_.shape.rank() == 0);
   const bool keeps_units = design_.output || recipe_.scaling == Scaling::none;
   if (regresses())
     targets_ = Scaler::fit(examples.y, design_.target_scaling.value_or(
@@ -102,7 +103,7 @@ void Estimator::require_suitable(const Examples& examples) const {
       y_shape = classifies() ? Shape{rows} : Shape{rows, problem_.outputs};
   if (flat(examples.x).shape() != x_shape || examples.y.shape() != y_shape) {
     fail("the examples have shapes {} and {}, and this model needs {} and {}", examples.x.shape(),
-         examples.y.shape(), shape_of(rows), y_shape);
+         examples.y.shape(), problem_.derived.empty() ? shape_of(rows) : x_shape, y_shape);
   }
   if (classifies()) detail::require_classes(examples.y, problem_.outputs);
 }
@@ -110,7 +111,7 @@ void Estimator::require_suitable(const Examples& examples) const {
 Examples Estimator::prepare(const Examples& examples) const {
   require_suitable(examples);
   const std::size_t rows = examples.rows();
-  Examples prepared{inputs_.apply(flat(examples.x), recipe_.dtype)
+  Examples prepared{inputs_.apply(with_derived(flat(examples.x), problem_.derived), recipe_.dtype)
                         .reshape(takes_flat_rows_ ? Shape{rows, problem_.inputs} : shape_of(rows)),
                     examples.y.to(recipe_.dtype), row_weights(examples)};
   if (!classifies() && !regresses()) return prepared;
@@ -207,7 +208,7 @@ detail::Criterion Estimator::criterion() const {
 bool Estimator::uses(const std::string& setting) const {
   const auto outline = [](const Estimator& built) {
     const Tape scope(built.recipe_.dtype, Tape::ShapesOnly{});
-    built.forward(Tensor::zeros({2, built.problem_.inputs}));
+    built.forward(Tensor::zeros({2, built.problem_.width()}));
     std::vector<std::pair<const Op*, Shape>> steps;
     for (const Node& node : std::span(current_tape().nodes.data(), scope.size()))
       steps.emplace_back(node.op, node.shape());
@@ -228,8 +229,10 @@ bool Estimator::uses(const std::string& setting) const {
 }
 
 Scores Estimator::score(const Examples& examples) const {
-  if (classifies() || regresses())
-    return tapegrad::score(problem_.task, predict(examples.x), examples.y);
+  if (classifies() || regresses()) {
+    const Tensor given = outputs(examples.x);
+    return tapegrad::score(problem_.task, decide(given), examples.y, leanings(given));
+  }
   return {.task = problem_.task,
           .loss = detail::mean_loss(criterion(), prepare(examples), recipe_.batch)};
 }
@@ -247,20 +250,53 @@ FitOptions Estimator::fit_options() const {
   return options;
 }
 
+// Training goes on under the scalers of the first rows, and other rows have to suit those.
+void Estimator::require_room_for(const Examples& training) const {
+  require_suitable(training);
+  const std::vector<double> means = Scaler::fit(flat(training.x), Scaling::none).mean;
+  for (std::size_t j = 0; j < means.size() && recipe_.scaling != Scaling::none; ++j) {
+    if (means[j] == 0 || std::abs(inputs_.apply(means[j], j)) <= 20) continue;
+    fail(
+        "these rows are too unlike the model's first ones: input {} had a mean of {:.4g}, and now "
+        "has {:.4g}; train a new model",
+        j + 1, inputs_.mean[j], means[j]);
+  }
+  if (history_.epochs() < recipe_.epochs) return;
+  if (std::equal(means.begin(), means.end(), inputs_.mean.begin()) &&
+      (!regresses() || Scaler::fit(training.y, Scaling::none).mean == targets_.mean))
+    return;
+  fail(
+      "these are not the model's first rows, and it has had its {} epochs; raise --epochs to train "
+      "on them",
+      history_.epochs());
+}
+
+// On other rows than before, the best epoch so far sets no standard, and is only where to start.
+void Estimator::forget_best_unless_it_scores_alike(const Examples& validation) {
+  const double before = history_.validation_losses[history_.best_epoch - 1],
+               now = detail::mean_loss(criterion(), validation, recipe_.batch);
+  if (std::abs(now - before) <= 1e-3 * std::abs(before) || history_.epochs() >= recipe_.epochs)
+    return;
+  history_.best_epoch = 0;
+  history_.last_weights.clear();
+}
+
 void Estimator::fit(const Examples& examples, const Callback& on_epoch) {
   if (!optimizer_) make_optimizer(recipe_, {});  // which says that there is none
   FitOptions options = fit_options();
   options.on_epoch = on_epoch;
   Examples training = examples;
   if (recipe_.patience > 0 && examples.rows() >= fewest_rows_to_stop_early) {
-    const Fold fold = held_out(examples.y, problem_, 10, Random(recipe_.seed, holding_out));
+    const Fold fold = held_out(examples, problem_, 10, Random(recipe_.seed, holding_out));
     training = examples.take(fold.train);
     options.validation = examples.take(fold.test);
     options.patience = recipe_.patience;
   }
-  if (history_.epochs() == 0) fit_scalers(training);
+  history_.epochs() == 0 ? fit_scalers(training) : require_room_for(training);
   training = prepare(training);
   if (options.validation) options.validation = prepare(*options.validation);
+  if (options.validation && history_.best_epoch > 0)
+    forget_best_unless_it_scores_alike(*options.validation);
   detail::continue_fit(*network_, *optimizer_, criterion(), training, options, history_);
 }
 

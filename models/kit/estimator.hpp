@@ -24,6 +24,8 @@ class Estimator {
   // In the form of the targets.
   Tensor predict(const Tensor& x) const { return decide(outputs(x)); }
   Tensor decide(const Tensor& outputs) const;
+  // For two classes, a number for each row that grows with the chance of the second; else empty.
+  std::vector<double> leanings(const Tensor& outputs) const;
   Scores score(const Examples& examples) const;
 
   // The pieces, for tools that look inside. `prepare` scales and codes examples for the loss.
@@ -56,6 +58,8 @@ class Estimator {
   bool classifies() const { return problem_.task == Task::classify; }
   bool regresses() const { return problem_.task == Task::regress; }
   void require_suitable(const Examples& examples) const;
+  void require_room_for(const Examples& training) const;
+  void forget_best_unless_it_scores_alike(const Examples& validation);
   Tensor flat(const Tensor& x) const;
   Shape shape_of(std::size_t rows) const;
   Design::Batch batch(Arg scaled, Var coded_target, Var weights) const;

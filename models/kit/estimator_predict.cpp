@@ -14,11 +14,14 @@ void Estimator::outputs(std::span<const double> x, std::span<double> result) con
   }
   const auto run = [&]<class T>(Workspace& space, T) {
     if (space.scaled.shape().rank() == 0 || space.scaled.shape()[0] != rows)
-      space.scaled = Tensor::empty({rows, inputs}, recipe_.dtype);
-    T* const scaled = view_of(space.scaled).template as<T>();
-    for (std::size_t row = 0; row < x.size(); row += inputs) {
-      for (std::size_t j = 0; j < inputs; ++j)
-        scaled[row + j] = static_cast<T>(inputs_.apply(x[row + j], j));
+      space.scaled = Tensor::empty({rows, problem_.width()}, recipe_.dtype);
+    T* scaled = view_of(space.scaled).template as<T>();
+    for (std::size_t i = 0; i < rows; ++i) {
+      const std::span row = x.subspan(i * inputs, inputs);
+      std::size_t j = 0;
+      for (const double value : row) *scaled++ = static_cast<T>(inputs_.apply(value, j++));
+      for (const Derived& each : problem_.derived)
+        *scaled++ = static_cast<T>(inputs_.apply(each(row), j++));
     }
     const Module::Evaluating evaluating;
     const auto body = [&](std::span<const Var> in, std::vector<Var>& out) {
@@ -52,6 +55,16 @@ Tensor Estimator::outputs(const Tensor& given) const {
     outputs(doubles.values<double>().subspan(first * problem_.inputs, count * problem_.inputs),
             result.mutable_values<double>().subspan(first * width, count * width));
   }
+  return result;
+}
+
+std::vector<double> Estimator::leanings(const Tensor& outputs) const {
+  if (!classifies() || problem_.outputs != 2) return {};
+  if (output_count() == 1) return outputs.to_vector();
+  // A probability near 0 keeps digits that one near 1 has lost, so take their ratio.
+  std::vector<double> result;
+  for (std::size_t i = 0; i < outputs.size(); i += 2)
+    result.push_back(probabilities_ ? outputs[i + 1] / outputs[i] : outputs[i + 1] - outputs[i]);
   return result;
 }
 

@@ -20,7 +20,7 @@ void Estimator::for_each_list(Self& self, Visit visit) {
     visit(name + ".offset", scaler.offset, columns);
     visit(name + ".spread", scaler.spread, columns);
   };
-  visit_scaler("inputs", self.inputs_, self.problem_.inputs);
+  visit_scaler("inputs", self.inputs_, self.problem_.width());
   if (self.problem_.task == Task::regress)
     visit_scaler("targets", self.targets_, self.problem_.outputs);
   visit("losses", self.history_.losses, std::nullopt);

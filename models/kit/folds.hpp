@@ -16,11 +16,16 @@ struct Fold {
 Fold stratified_fold(const Tensor& y, Task task, std::size_t count, std::size_t index,
                      Random random);
 
-// The same for any problem. A series is cut in time instead, into one stretch more than there are
-// folds, and each fold trains on all that comes before its own.
+// For each row, the earlier row that it is a copy of, or itself. Rows with the same inputs are
+// copies unless chance explains them, as it does where a few categories are all there is.
+Rows originals_of(const Tensor& x);
+
+// A fold for any problem, in which copies go where their `originals` do. A series is cut in time
+// instead, into one stretch more than there are folds, and each fold trains on all that comes
+// before its own.
 Fold fold_of(const Tensor& y, const Problem& problem, std::size_t count, std::size_t index,
-             Random random);
+             Random random, const Rows& originals = {});
 // Holds out one part in `count`: of a series, the last.
-Fold held_out(const Tensor& y, const Problem& problem, std::size_t count, Random random);
+Fold held_out(const Examples& examples, const Problem& problem, std::size_t count, Random random);
 
 }  // namespace tapegrad

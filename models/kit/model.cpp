@@ -75,7 +75,7 @@ Model Model::from_file(const TensorFile& file, const Overrides& overrides) {
         "whether it uses dropout and early stopping; drop those flags, or train a new one");
   }
   Schema schema = schema_from_json(entry(file, "schema"));
-  require_plausible_size(file, {schema.inputs(), schema.outputs(), recipe});
+  require_plausible_size(file, {problem_of(schema).width(), schema.outputs(), recipe});
   Model model(declared, recipe, std::move(schema));
   model.load_state_dict(file.tensors);
   return model;

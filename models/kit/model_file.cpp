@@ -23,6 +23,21 @@ const ModelFile::BuiltInData* built_in(const ModelFile& file, const std::string&
   return found != file.data.end() && !std::filesystem::is_regular_file(source) ? &*found : nullptr;
 }
 
+template <class T>
+T either(const T& given, const T& usual) {
+  return given == T{} ? usual : given;
+}
+
+// The user's answers, which only a table's file has a use for; or else the model file's own.
+Dialect dialect_for(const ModelFile& file, const std::string& source, Dialect given) {
+  if (given != Dialect{} && (built_in(file, source) || !array_files(source).empty()))
+    fail(
+        "--encoding, --header, --no-header, --decimal and --dates are for a table given by --data");
+  const Dialect& usual = file.columns.dialect;
+  return {either(given.encoding, usual.encoding), either(given.header, usual.header),
+          either(given.decimal, usual.decimal), either(given.dates, usual.dates)};
+}
+
 }  // namespace
 
 RegisterModel::RegisterModel(ModelFile model, Site site) {
@@ -60,10 +75,10 @@ Recipe ModelFile::recipe_for(const Dataset& dataset, const Overrides& overrides)
   return result;
 }
 
-Table ModelFile::table(const std::string& source) const {
+Table ModelFile::table(const std::string& source, const Dialect& dialect) const {
   const BuiltInData* own = built_in(*this, source);
   if (own && !own->read) fail("the data set {} is not a table", own->name);
-  return own ? own->read() : read_table(source);
+  return own ? own->read() : read_table(source, {}, dialect);
 }
 
 Dataset ModelFile::dataset(const std::string& source, const TableOptions& options) const {
@@ -76,23 +91,31 @@ Dataset ModelFile::dataset(const std::string& source, const TableOptions& option
   refuse(columns.window == 0 && options.window > 0, "--window", "it does not forecast");
   refuse(columns.window > 0 && options.task == Task::classify, "--task classify",
          "it forecasts numbers");
-  const auto either = [](const std::string& given, const std::string& usual) {
-    return given.empty() ? usual : given;
-  };
-  const TableOptions merged{
-      either(options.target, columns.target), either(options.ignore, columns.ignore),
-      options.task ? options.task : columns.task, either(options.weights, columns.weights),
-      options.window > 0 ? options.window : columns.window};
+  const TableOptions merged{either(options.target, columns.target),
+                            either(options.ignore, columns.ignore),
+                            either(options.task, columns.task),
+                            either(options.weights, columns.weights),
+                            either(options.window, columns.window),
+                            either(options.keep, columns.keep),
+                            either(options.categorical, columns.categorical),
+                            dialect_for(*this, source, options.dialect)};
   const BuiltInData* own = built_in(*this, source);
-  if (own ? !own->make : array_files(source).empty()) return make_dataset(table(source), merged);
-  refuse(!(options.target + options.ignore + options.weights).empty(),
-         "--target, --ignore and --weights", "the data is not a table");
+  if (own ? !own->make : array_files(source).empty())
+    return make_dataset(table(source, merged.dialect), merged);
+  refuse(!(options.target + options.ignore + options.weights + options.keep + options.categorical)
+              .empty(),
+         "--target, --ignore, --keep, --categorical and --weights", "the data is not a table");
   refuse(own && options.task, "--task", "its own data has a task already");
   refuse(!own && merged.window > 0, "arrays", "it forecasts a column of a table");
-  return own ? own->make() : read_arrays(source, merged.task);
+  if (!own) return read_arrays(source, merged.task);
+  Dataset made = own->make();
+  made.source = own->name;
+  return made;
 }
 
-Dataset ModelFile::dataset(const std::string& source, const Schema& schema, Targets targets) const {
+Dataset ModelFile::dataset(const std::string& source, const Schema& schema, Targets targets,
+                           const Dialect& dialect) const {
+  const Dialect merged = dialect_for(*this, source, dialect);
   const BuiltInData* own = built_in(*this, source);
   if (own && own->make) {
     Dataset made = own->make();
@@ -102,7 +125,8 @@ Dataset ModelFile::dataset(const std::string& source, const Schema& schema, Targ
     return made;
   }
   if (!own && !array_files(source).empty()) return read_arrays(source, schema, targets);
-  return make_dataset(table(source), schema, targets);
+  return own ? make_dataset(own->read(), schema, targets)
+             : read_dataset(source, schema, targets, merged);
 }
 
 decltype(Design::network) mlp_network(const Init& init) {

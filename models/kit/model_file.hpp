@@ -40,10 +40,11 @@ struct ModelFile {
   // It refuses a setting that the model does not use.
   Recipe recipe_for(const Dataset& dataset, const Overrides& overrides = {}) const;
   // The built-in data set of that name, the default one if it is empty, or else a file.
-  Table table(const std::string& source = "") const;
+  Table table(const std::string& source = "", const Dialect& dialect = {}) const;
   // The same as a data set, which may also come from arrays; and that for a trained model.
   Dataset dataset(const std::string& source = "", const TableOptions& options = {}) const;
-  Dataset dataset(const std::string& source, const Schema& schema, Targets targets) const;
+  Dataset dataset(const std::string& source, const Schema& schema, Targets targets,
+                  const Dialect& dialect = {}) const;
 };
 
 // At namespace scope, gives a model every verb of the command.
@@ -55,7 +56,8 @@ const ModelFile& model_file(const std::string& name);
 std::vector<const ModelFile*> model_files();
 
 inline Problem problem_of(const Schema& schema) {
-  return {schema.task, schema.inputs(), schema.outputs(), schema.shape, schema.window > 0};
+  return {schema.task,  schema.inputs(),   schema.outputs(),
+          schema.shape, schema.window > 0, derived_inputs(schema)};
 }
 
 // For Design::network: an Mlp with the recipe's layers, activation, dropout, precision and seed.

@@ -3,6 +3,7 @@
 
 #include <fmt/ranges.h>
 
+#include <tapegrad/models/kit/plain_locale.hpp>
 #include <tapegrad/models/kit/recipe.hpp>
 #include <tapegrad/optim/adam.hpp>
 #include <tapegrad/optim/rmsprop.hpp>
@@ -70,10 +71,15 @@ T from_text(const char* name, const std::string& text, Range range) {
       fail("{}: '{}' is not one of {}", name, text, fmt::to_string(fmt::join(names, ", ")));
     value = static_cast<T>(found - names.begin());
   } else if constexpr (std::is_arithmetic_v<T>) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    bool is_read = false;
+    if constexpr (std::is_integral_v<T>) {
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+      is_read = error == std::errc{} && end == text.data() + text.size();
+    } else {
+      is_read = !text.empty() && detail::read_double(text, value) == text.size();
+    }
     const auto number = static_cast<double>(value);
-    if (error != std::errc{} || end != text.data() + text.size() ||
-        !(number >= range.low && number <= range.high)) {
+    if (!is_read || number < range.low || number > range.high) {
       fail("{}: '{}' is not a {}number {}", name, text, std::is_integral_v<T> ? "whole " : "",
            range.high < 1e9                  ? fmt::format("from {} to {}", range.low, range.high)
            : range.low > 0 && range.low <= 1 ? "above 0"

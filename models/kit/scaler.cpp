@@ -5,11 +5,12 @@
 
 namespace tapegrad {
 
-Scaler Scaler::fit(const Tensor& rows, Scaling scaling) {
+Scaler Scaler::fit(const Tensor& rows, Scaling scaling, bool spares_flags) {
   if (rows.shape().rank() != 2) fail("Scaler: shape {} is not [rows, columns]", rows.shape());
   constexpr double infinity = std::numeric_limits<double>::infinity();
   struct Column {
     double low = infinity, high = -infinity, count = 0, mean = 0, squares = 0;
+    bool is_flag = true;
   };
   std::vector<Column> columns(rows.shape().cols());
   const Tensor doubles = rows.to(f64);
@@ -23,6 +24,7 @@ Scaler Scaler::fit(const Tensor& rows, Scaling scaling) {
   };
   each_known([](Column& c, double x) {
     c.low = std::min(c.low, x), c.high = std::max(c.high, x), ++c.count;
+    c.is_flag &= x == 0 || x == 1;
   });
   each_known([](Column& c, double x) { c.mean += x / c.count; });
   // In units of the range, so that neither tiny nor huge values leave the range of a double.
@@ -40,6 +42,7 @@ Scaler Scaler::fit(const Tensor& rows, Scaling scaling) {
     double offset = 0, spread = 1;
     if (scaling == Scaling::standard)
       offset = c.mean, spread = range * std::sqrt(c.squares / c.count);
+    if (spares_flags && c.is_flag) spread = 1;
     if (scaling == Scaling::min_max) offset = c.count > 0 ? c.low : 0, spread = range;
     scaler.mean.push_back(c.mean);
     scaler.offset.push_back(offset);

@@ -14,7 +14,9 @@ enum class Scaling { standard, min_max, none };  // to mean 0 and variance 1; to
 struct Scaler {
   std::vector<double> mean, offset, spread;
 
-  static Scaler fit(const Tensor& rows, Scaling scaling);
+  // Standardising would turn the 1 of a rare category into a huge number, so with `spares_flags` a
+  // column of 0s and 1s is only centred.
+  static Scaler fit(const Tensor& rows, Scaling scaling, bool spares_flags = false);
 
   double apply(double x, std::size_t column) const {
     return ((std::isnan(x) ? mean[column] : x) - offset[column]) / spread[column];

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include <tapegrad/core/tensor/tensor.hpp>
 #include <tapegrad/models/kit/tables/task.hpp>
 
@@ -12,6 +14,11 @@ struct Scores {
   double r2 = 0, rmse = 0;
   std::vector<double> r2_by_target{}, rmse_by_target{};
   double loss = 0;  // without a target: the model's own objective
+  // Recall is NaN for a class that did not occur, and balanced accuracy is the mean of the others.
+  std::vector<double> recall{}, rows_by_class{};
+  double balanced_accuracy = 0;
+  // For two classes: the chance that a row of the second is ranked above a row of the first.
+  double auc = NAN;
 
   double headline() const {
     return task == Task::classify ? accuracy : task == Task::regress ? r2 : loss;
@@ -19,7 +26,11 @@ struct Scores {
 };
 
 // Predictions have the form of the targets: [rows] of class indices, or [rows, targets].
-Scores score(Task task, const Tensor& predicted, const Tensor& actual);
+// AUC needs `leanings`, which rank the rows from the first class to the second.
+Scores score(Task task, const Tensor& predicted, const Tensor& actual,
+             const std::vector<double>& leanings = {});
+// Of the rows of several folds: means over the folds, except that recall counts all rows alike.
+Scores mean_of(const std::vector<Scores>& folds);
 
 namespace detail {
 void require_classes(const Tensor& indices, std::size_t count);

@@ -21,7 +21,7 @@ TuneResult tune(const Design& design, const Recipe& recipe, const Problem& probl
   constexpr std::size_t parts = 5;
   if (examples.rows() < 2 * parts)
     fail("tuning needs at least {} rows, and there are {}", 2 * parts, examples.rows());
-  const Fold split = held_out(examples.y, problem, parts, Random(~recipe.seed));
+  const Fold split = held_out(examples, problem, parts, Random(~recipe.seed));
   const Examples training = examples.take(split.train);
 
   std::vector<Recipe> recipes;

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cctype>
-#include <set>
+#include <numeric>
 #include <unordered_map>
+#include <utility>
 
 #include <tapegrad/core/support/error.hpp>
 #include <tapegrad/models/kit/tables/columns.hpp>
+#include <tapegrad/models/kit/tables/numbers.hpp>
 #include <tapegrad/models/kit/tables/text.hpp>
 
 namespace tapegrad::detail {
@@ -16,72 +18,62 @@ bool is_among(std::string_view word, std::initializer_list<std::string_view> wor
   return std::ranges::find(words, word) != words.end();
 }
 
-bool is_named_as_identifier(const Table& table, const Column& column) {
+bool has_name_of_identifier(const Table& table, const Column& column) {
   if (!column.is_named) return table.has_header && column.position == 0;  // an index, from pandas
   const std::string& name = column.name;
   const std::string key = simplified(name);
-  if (column.position == 0 && is_among(key, {"", "no", "nr", "sno", "serialno", "index", "row"}))
-    return true;
   if (is_among(key, {"id", "idx", "rowid", "rownames", "rownumber", "unnamed0"})) return true;
+  if (is_among(key, {"", "no", "nr", "sno", "serialno", "index", "row", "obs"}))
+    return column.position == 0 || is_counter(column);
   if (name.size() < 3 || !key.ends_with("id")) return name.starts_with("id_");
   const auto before = static_cast<unsigned char>(name[name.size() - 3]);  // userId, not ACID
   return !std::isalpha(before) || (std::islower(before) && name[name.size() - 2] == 'I');
 }
 
-bool is_named_as_quantity(const std::string& name) {
-  std::string word = simplified(name.substr(0, name.find_first_of(" _([0123456789", 1)));
-  if (word.ends_with('s')) word.pop_back();
-  return is_among(word, {"x", "t", "time", "step", "second", "minute", "hour", "day", "week",
-                         "month", "year", "age"});
-}
-
-bool mostly_decorated_numbers(const Levels& levels) {
-  const auto words = std::ranges::count_if(levels.labels, is_word);
-  return words > 0 && 2 * std::ranges::count_if(levels.labels, [](const std::string& label) {
-                        return is_word(label) && is_decorated_number(label);
-                      }) > words;
+void require_utf8(const Table& table, const Column& column, const Levels& levels,
+                  std::size_t code) {
+  if (valid_utf8(levels.labels[code]) == levels.labels[code]) return;
+  fail("{}: {} is not UTF-8; name the file's encoding, as in --encoding windows-1252",
+       table.place(std::ranges::find(levels.codes, code) - levels.codes.begin(), column),
+       shown(levels.labels[code]));
 }
 
 }  // namespace
 
 bool Levels::seldom_repeat() const {
-  return labels.size() * 2 + static_cast<std::size_t>(std::ranges::count(codes, missing)) >
-         codes.size();
+  return labels.size() * 2 > std::reduce(counts.begin(), counts.end());
 }
 
-Levels find_levels(const Column& column, std::size_t limit) {
+Levels find_levels(const Column& column, std::size_t limit, bool markers) {
   Levels levels;
   std::unordered_map<std::string_view, std::uint32_t> words;
   std::unordered_map<double, std::uint32_t> numbers;
-  for (const Cell cell : column.cells) {
+  for (const Cell cell : column.as_written()) {
     const auto next = static_cast<std::uint32_t>(levels.labels.size());
     if (next > limit) break;
     std::uint32_t code = Levels::missing;
-    if (cell.is_number()) code = numbers.try_emplace(cell.number(), next).first->second;
-    if (cell.is_word()) code = words.try_emplace(column.word(cell), next).first->second;
+    if (cell.is_number())
+      code = numbers.try_emplace(cell.number(), next).first->second;
+    else if (markers ? cell != Cell() : cell.is_word())
+      code = words.try_emplace(column.word(cell), next).first->second;
     levels.codes.push_back(code);
-    if (code == next) levels.labels.push_back(column.label(cell));
+    if (code == next) levels.labels.push_back(column.label(cell)), levels.counts.push_back(0);
+    if (code != Levels::missing) ++levels.counts[code];
   }
   return levels;
 }
 
-std::vector<std::string> find_categories(const Table& table, const Column& column) {
-  const auto [spellings, codes] = find_levels(column, max_categories);
+std::vector<std::string> find_categories(const Table& table, const Column& column, bool markers) {
+  const Levels levels = find_levels(column, max_categories, markers);
+  const auto& [spellings, counts, codes] = levels;
   if (spellings.size() > max_categories) {
     fail(
         "{}: {} passes the limit of {} categories; group its values, or leave it out with --ignore",
         table.name, shown(column.name), max_categories);
   }
-  if (std::set(spellings.begin(), spellings.end()).size() < spellings.size()) {
-    fail("{}: the labels in {} are not UTF-8 and cannot be told apart; save the file as CSV UTF-8",
-         table.name, shown(column.name));
-  }
-  std::vector<std::size_t> counts(spellings.size());
-  for (const std::uint32_t code : codes) {
-    if (code != Levels::missing) ++counts[code];
-  }
   std::unordered_map<std::string, std::size_t> commonest;
   for (std::size_t i = 0; i < spellings.size(); ++i) {
+    require_utf8(table, column, levels, i);
     std::size_t& best = commonest.emplace(label_key(spellings[i]), i).first->second;
     if (counts[i] > counts[best]) best = i;
   }
@@ -98,80 +90,75 @@ bool has_fractions(const Column& column) {
   });
 }
 
-void require_numbers(const Table& table, const Column& column) {
-  if (column.words > 0) {
-    const auto word = std::ranges::find_if(column.cells, &Cell::is_word);
-    fail(
-        "{}: {} is not a plain, finite number, as this column needs; correct it, write NA, or "
-        "leave the column out with --ignore",
-        table.place(static_cast<std::size_t>(word - column.cells.begin()), column),
-        shown(column.word(*word)));
-  }
-  if (!column.doubt.empty()) throw Error(column.doubt);
+void require_numbers(const Column& column) {
+  if (column.words > 0) throw Error(column.doubt);
 }
 
-bool holds_text(const Table& table, const Column& column) {
-  if (column.words > 0) {
-    const Cell first = *std::ranges::find_if(column.cells, &Cell::is_word);
-    if (column.numbers == 0 && !is_decorated_number(column.word(first))) return true;
-    const Levels levels = find_levels(column, 1000);
-    const auto distinct_words =
-        static_cast<std::size_t>(std::ranges::count_if(levels.labels, is_word));
-    if (levels.labels.size() <= few) {  // 2, 4, "more"
-      if (column.words > column.numbers) return true;
-      if (column.words >= 3 * distinct_words && column.words * 20 >= column.filled() &&
-          !has_fractions(column))
-        return true;
-    } else if (!mostly_decorated_numbers(levels)) {  // ticket codes, of which some are all digits
-      if (distinct_words * 2 > levels.labels.size()) return true;
-      if (distinct_words > few && column.words * 10 >= column.filled() && !has_fractions(column))
-        return true;
-    }
+bool holds_text(const Column& column) {
+  if (column.words == 0) return false;
+  const Levels levels = find_levels(column, 1000);
+  const bool has_few = levels.labels.size() <= few;
+  std::size_t rows = 0, word_rows = 0, words = 0;
+  for (std::size_t i = 0; i < levels.labels.size(); ++i) {
+    rows += levels.counts[i];
+    if (has_few ? is_word(levels.labels[i]) : !resembles_number(levels.labels[i]))
+      word_rows += levels.counts[i], ++words;
   }
-  require_numbers(table, column);
-  return false;
+  // Whole numbers may be labels among labels: 2, 4 and "more"; or ticket codes.
+  const bool are_labels = has_few ? word_rows >= 3 * words && word_rows * 20 >= rows
+                                  : words > few && word_rows * 10 >= rows;
+  if (has_few ? 2 * word_rows > rows : 2 * words > levels.labels.size()) return true;
+  if (!are_labels || has_fractions(column)) require_numbers(column);
+  return true;
 }
 
-bool is_identifier(const Table& table, const Column& column) {
-  if (is_named_as_identifier(table, column) && !has_fractions(column) &&
-      (simplified(column.name) == "id" || find_levels(column, 1000).seldom_repeat())) {
-    return true;
-  }
-  if (column.words == 0 || !holds_text(table, column)) return false;
+bool is_named_identifier(const Table& table, const Column& column) {
+  return has_name_of_identifier(table, column) && !has_fractions(column) &&
+         (simplified(column.name) == "id" || find_levels(column, 1000).seldom_repeat());
+}
+
+bool names_each_row(const Column& column) {
+  if (!holds_text(column)) return false;
   const Levels levels = find_levels(column, max_categories);
-  return levels.labels.size() > few
-             ? levels.seldom_repeat()
-             : levels.labels.size() == table.rows() && table.rows() > few / 2;
+  const std::size_t count = levels.labels.size();
+  return count > few ? levels.seldom_repeat() : count == column.cells.size() && count > few / 2;
 }
 
-bool is_row_number(const Column& column, Task task) {
-  if (column.numbers < few / 2 || is_named_as_quantity(column.name)) return false;
+bool is_counter(const Column& column) {
   const auto stalls = [](Cell a, Cell b) { return !(a.number() < b.number()); };
-  if (std::ranges::adjacent_find(column.cells, stalls) != column.cells.end()) return false;
-  const double first = column.cells.front().number(), last = column.cells.back().number();
-  const bool has_few_gaps = last - first < 1.1 * static_cast<double>(column.numbers);
-  const bool could_leak_class = task == Task::classify && column.position == 0 && first > 0;
-  return has_few_gaps && !has_fractions(column) && (first == 0 || first == 1 || could_leak_class);
+  return column.numbers >= few / 2 &&
+         std::ranges::adjacent_find(column.cells, stalls) == column.cells.end() &&
+         column.cells.back().number() - column.cells[0].number() <
+             1.1 * static_cast<double>(column.numbers) &&
+         !has_fractions(column);
 }
 
 std::vector<std::uint32_t> code(const Column& column, const std::vector<std::string>& labels,
-                                const Table& table, std::vector<std::string>& notes) {
-  std::unordered_map<std::string, std::uint32_t> known;
-  for (std::uint32_t i = 0; i < labels.size(); ++i) known.emplace(label_key(labels[i]), i);
-  auto [spellings, codes] = find_levels(column);
+                                const Table& table, std::vector<std::string>& notes,
+                                bool normalises) {
+  std::unordered_map<std::string, std::uint32_t> exact, loose;
+  for (std::uint32_t i = 0; i < labels.size(); ++i)
+    exact.emplace(labels[i], i), loose.emplace(label_key(labels[i], normalises), i);
+  Levels levels = find_levels(column, SIZE_MAX, true);
   std::vector<std::uint32_t> positions;
   bool noted = false;
-  for (const std::string& spelling : spellings) {
-    const auto entry = known.find(label_key(spelling));
-    positions.push_back(entry == known.end() ? Levels::missing : entry->second);
-    if (noted || entry == known.end() || labels[entry->second] == spelling) continue;
-    notes.push_back(fmt::format("{}: spellings such as {} and {} in {} are read as one label",
-                                table.name, shown(spelling), shown(labels[entry->second]),
-                                shown(column.name)));
-    noted = true;
+  for (const std::string& spelling : levels.labels) {
+    std::uint32_t& position = positions.emplace_back(Levels::missing);
+    if (const auto same = exact.find(spelling); same != exact.end()) {
+      position = same->second;
+    } else if (const auto alike = loose.find(label_key(spelling, normalises));
+               alike == loose.end()) {
+      if (normalises) require_utf8(table, column, levels, positions.size() - 1);
+    } else if (!means_missing(spelling)) {
+      position = alike->second;
+      if (parse_number(spelling) || std::exchange(noted, true)) continue;
+      notes.push_back(fmt::format("{}: spellings such as {} and {} in {} are read as one label",
+                                  table.name, shown(spelling), shown(labels[position]),
+                                  shown(column.name)));
+    }
   }
-  for (std::uint32_t& row : codes) row = row == Levels::missing ? row : positions[row];
-  return std::move(codes);
+  for (std::uint32_t& row : levels.codes) row = row == Levels::missing ? row : positions[row];
+  return std::move(levels.codes);
 }
 
 std::vector<std::uint32_t> unknown_rows(const Column& column,

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <tapegrad/models/kit/tables/columns.hpp>
+#include <tapegrad/models/kit/tables/dates.hpp>
 #include <tapegrad/models/kit/tables/selection.hpp>
 #include <tapegrad/models/kit/tables/text.hpp>
 #include <tapegrad/models/kit/tables/windows.hpp>
@@ -23,22 +24,35 @@ void require_one_hot_size(const Schema& schema, const Table& table) {
       shown(std::ranges::max_element(schema.features, {}, &Feature::inputs)->name));
 }
 
+// Plain numbers may stand for dollars, but 9% could be written 9 or 0.09.
+void require_unit(const Table& table, const Column& column, const std::string& unit) {
+  require_numbers(column);
+  if (column.unit == unit || column.numbers == 0 || (column.unit.empty() && unit != "%")) return;
+  fail("{}: the numbers of {} are written with the unit {}, and were with {} in training",
+       table.name, shown(column.name), shown(column.unit), shown(unit));
+}
+
 Tensor encode_features(const Table& table, const Rows& rows, Selection& selection) {
   const std::vector<Feature>& features = selection.schema.features;
   require_one_hot_size(selection.schema, table);
   std::vector<std::vector<std::uint32_t>> codes(features.size());
+  std::vector<std::vector<double>> seconds(features.size());
   for (std::size_t i = 0; i < features.size(); ++i) {
     const Column& column = *selection.features[i];
     if (features[i].categories.empty()) {
-      require_numbers(table, column);
+      if (features[i].date_format.empty())
+        require_unit(table, column, features[i].unit);
+      else
+        seconds[i] = read_dates(table, column, features[i].date_format)->seconds;
       continue;
     }
-    codes[i] = code(column, features[i].categories, table, selection.notes);
+    codes[i] =
+        code(column, features[i].categories, table, selection.notes, selection.schema.normalises);
     const Rows unseen = unknown_rows(column, codes[i]);
     if (unseen.empty()) continue;
     selection.notes.push_back(fmt::format(
         "{}: the category {} was not seen in training; unseen ones are treated as missing ({})",
-        table.place(unseen[0], column), shown(column.label(column.cells[unseen[0]])),
+        table.place(unseen[0], column), shown(column.label(column.as_written()[unseen[0]])),
         counted(unseen.size(), "row")));
   }
 
@@ -52,7 +66,8 @@ Tensor encode_features(const Table& table, const Rows& rows, Selection& selectio
       for (std::size_t r = start; r < std::min(start + block, rows.size()); ++r) {
         double* to = corner + r * width;
         if (codes[i].empty()) {
-          *to = selection.features[i]->cells[rows[r]].number();
+          *to = seconds[i].empty() ? selection.features[i]->cells[rows[r]].number()
+                                   : seconds[i][rows[r]];
         } else {
           const std::uint32_t hot = codes[i][rows[r]];
           std::fill_n(to, features[i].inputs(), hot == Levels::missing ? NAN : 0.0);
@@ -64,41 +79,52 @@ Tensor encode_features(const Table& table, const Rows& rows, Selection& selectio
   return x;
 }
 
-Tensor encode_targets(const Table& table, const Rows& rows, Selection& selection) {
-  const Columns& targets = selection.targets;
-  if (targets.empty())
-    return Tensor::zeros(selection.schema.targets.empty() ? Shape{rows.size(), 0} : Shape{0});
-  std::vector<double> y;
-  if (selection.schema.task == Task::regress) {
-    for (const Column* target : targets) {
-      if (target->numbers == 0)
-        fail(
-            "{}: the target {} is text, and regression needs numbers; classify it, as the only "
-            "target",
-            table.name, shown(target->name));
-      require_numbers(table, *target);
-    }
-    for (const std::size_t row : rows) {
-      for (const Column* target : targets) y.push_back(target->cells[row].number());
-    }
-    return {{rows.size(), targets.size()}, y};
-  }
-  const Column& target = *targets[0];
-  const auto codes = code(target, selection.schema.classes, table, selection.notes);
+// Each row's class, or Levels::missing.
+std::vector<std::uint32_t> classes_of(const Table& table, Selection& selection) {
+  const Column& target = *selection.targets[0];
+  const auto codes =
+      code(target, selection.schema.classes, table, selection.notes, selection.schema.normalises);
   if (const Rows unseen = unknown_rows(target, codes); !unseen.empty()) {
     fail("{}: the model has no class {}; correct the label, or train with examples of it",
-         table.place(unseen[0], target), shown(target.label(target.cells[unseen[0]])));
+         table.place(unseen[0], target), shown(target.label(target.as_written()[unseen[0]])));
   }
-  for (const std::size_t row : rows) y.push_back(codes[row]);
-  return {{rows.size()}, y};
+  return codes;
+}
+
+// The targets, and the rows that have them.
+std::pair<Tensor, Rows> encode_targets(const Table& table, Selection& selection) {
+  const Columns& targets = selection.targets;
+  Rows rows;
+  if (targets.empty()) {
+    return {Tensor::zeros(selection.schema.targets.empty() ? Shape{table.rows(), 0} : Shape{0}),
+            all_rows(table.rows())};
+  }
+  std::vector<double> y;
+  if (selection.schema.task == Task::classify) {
+    const std::vector<std::uint32_t> codes = classes_of(table, selection);
+    for (std::uint32_t row = 0; row < table.rows(); ++row) {
+      if (codes[row] != Levels::missing) rows.push_back(row), y.push_back(codes[row]);
+    }
+    return {Tensor({rows.size()}, y), rows};
+  }
+  for (const Column* target : targets) {
+    if (holds_text(*target))
+      fail(
+          "{}: the target {} is text, and regression needs numbers; classify it, as the only "
+          "target",
+          table.name, shown(target->name));
+  }
+  for (std::uint32_t row = 0; row < table.rows(); ++row) {
+    const auto is_missing = [&](const Column* target) { return target->cells[row].is_missing(); };
+    if (std::ranges::any_of(targets, is_missing)) continue;
+    rows.push_back(row);
+    for (const Column* target : targets) y.push_back(target->cells[row].number());
+  }
+  return {Tensor({rows.size(), targets.size()}, y), rows};
 }
 
 Dataset encode(const Table& table, Selection selection, Targets targets) {
-  Rows rows;
-  for (std::uint32_t row = 0; row < table.rows(); ++row) {
-    const auto is_missing = [&](const Column* target) { return target->cells[row].is_missing(); };
-    if (std::ranges::none_of(selection.targets, is_missing)) rows.push_back(row);
-  }
+  auto [y, rows] = encode_targets(table, selection);
   if (rows.empty()) fail("{}: no row has its target filled in", table.name);
   if (rows.size() < table.rows()) {
     selection.left_out.push_back(counted(table.rows() - rows.size(), "row") + " without a target");
@@ -109,11 +135,12 @@ Dataset encode(const Table& table, Selection selection, Targets targets) {
         "{}: skipped {} with nothing but empty cells; write NA in one to get a prediction",
         table.name, counted(table.empty_rows, "row")));
   }
-  Tensor y = encode_targets(table, rows, selection), x = encode_features(table, rows, selection);
+  Tensor x = encode_features(table, rows, selection);
   Dataset dataset{std::move(selection.schema), std::move(x), std::move(y), selection.notes,
                   selection.left_out};
+  dataset.source = table.name;
   if (selection.weights) {
-    require_numbers(table, *selection.weights);
+    require_numbers(*selection.weights);
     std::vector<double> weights;
     for (const std::size_t row : rows) {
       if (weights.emplace_back(selection.weights->cells[row].number()) >= 0) continue;
@@ -138,15 +165,17 @@ Dataset make_dataset(const Table& table, const TableOptions& options) {
 }
 
 Dataset read_dataset(const std::filesystem::path& path, const TableOptions& options) {
-  return make_dataset(read_table(path), options);
+  return make_dataset(read_table(path, {}, options.dialect), options);
 }
 
 Dataset make_dataset(const Table& table, const Schema& schema, Targets targets) {
   return encode(table, match_columns(table, schema, targets), targets);
 }
 
-Dataset read_dataset(const std::filesystem::path& path, const Schema& schema, Targets targets) {
-  return make_dataset(read_table(path, header_test_for(schema)), schema, targets);
+Dataset read_dataset(const std::filesystem::path& path, const Schema& schema, Targets targets,
+                     Dialect dialect) {
+  dialect.usual_decimal = schema.has_decimal_commas ? ',' : '.';
+  return make_dataset(read_table(path, header_test_for(schema), dialect), schema, targets);
 }
 
 Tensor checked_weights(const Tensor& weights, std::size_t rows) {
@@ -168,6 +197,17 @@ Rows Dataset::scored_rows() const {
   return rows;
 }
 
+std::string describe(const Feature& feature) {
+  std::string text = feature.unit.empty() ? "a number" : "a number in " + feature.unit;
+  if (const std::size_t count = feature.categories.size(); count > 0)
+    text = fmt::format("{} {}: {}", count, count > 1 ? "categories" : "category",
+                       join_some(feature.categories));
+  if (!feature.date_format.empty())
+    text = feature.date_format == "%n" ? "a time of day"
+                                       : fmt::format("a date ({})", feature.date_format);
+  return feature.has_gaps ? text + "; sometimes missing" : text;
+}
+
 std::string describe(const Dataset& dataset) {
   const Schema& schema = dataset.schema;
   std::string line = fmt::format("{}, {}", counted(dataset.x.shape()[0], "row"),
@@ -177,6 +217,10 @@ std::string describe(const Dataset& dataset) {
                         Shape(schema.shape));
   else if (schema.inputs() != schema.features.size())
     line += fmt::format(" ({} inputs after one-hot coding)", schema.inputs());
+  for (const Feature& feature : schema.features) {
+    if (!feature.date_format.empty())
+      line += fmt::format("; {} is {}", shown(feature.name), describe(feature));
+  }
   std::vector<std::string> targets = schema.targets;
   for (std::string& name : targets) name = shown(name);
   line += targets.empty()

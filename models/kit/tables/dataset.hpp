@@ -19,12 +19,15 @@ struct TableOptions {
   std::optional<Task> task{};  // with `unsupervised`, every column is a feature
   std::string weights{};       // a column that weighs the rows
   std::size_t window = 0;      // to forecast the targets from their values in so many earlier rows
+  std::string keep{};          // columns to use, though they look like identifiers
+  std::string categorical{};   // columns of labels, though they look like numbers or dates
+  Dialect dialect{};
 };
 
 struct Dataset {
   Schema schema;
-  // f64 [rows, inputs], unscaled and one-hot coded. A missing value is NaN, and so is every column
-  // of a missing or unseen category.
+  // f64 [rows, inputs], unscaled and one-hot coded. A date is its seconds since 1970. A missing
+  // value is NaN, and so is every column of a missing or unseen category.
   Tensor x;
   // f64: [rows] of class indices, or [rows, targets] for regression. Without a target, [rows, 0].
   Tensor y;
@@ -32,6 +35,7 @@ struct Dataset {
   std::vector<std::string> left_out{};  // as `describe` lists them
   std::optional<Tensor> weights{};
   std::size_t test_rows = 0;  // the last so many are for scoring a trained model, not for training
+  std::string source{};       // the name of its file
 
   Examples examples() const { return {x, y, weights}; }
   Examples training() const;
@@ -45,12 +49,15 @@ Dataset read_dataset(const std::filesystem::path& path, const TableOptions& opti
 // For a trained model. With targets ignored every row is kept, in order, and y has shape [0].
 enum class Targets { ignored, required };
 Dataset make_dataset(const Table& table, const Schema& schema, Targets targets);
-Dataset read_dataset(const std::filesystem::path& path, const Schema& schema, Targets targets);
+Dataset read_dataset(const std::filesystem::path& path, const Schema& schema, Targets targets,
+                     Dialect dialect = {});
 
 // Refuses weights that are negative, not finite, or all zero.
 Tensor checked_weights(const Tensor& weights, std::size_t rows);
 
 // One line: rows, features, target, task, and anything left out.
 std::string describe(const Dataset& dataset);
+// How a column is read: "a number in %", "3 categories".
+std::string describe(const Feature& feature);
 
 }  // namespace tapegrad

@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 #include <span>
-#include <string_view>
+#include <string>
 
 namespace tapegrad {
 
@@ -19,7 +19,9 @@ struct Layout {
   bool has_header = false;
 };
 
-Layout find_layout(std::string_view text, const HeaderTest& header_test);
+// Throws if the first row may or may not be a header, and neither the user nor the test says which.
+Layout find_layout(std::string_view text, const std::string& name, const HeaderTest& header_test,
+                   std::optional<bool> has_header);
 
 }  // namespace detail
 }  // namespace tapegrad

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 
 #include <nlohmann/json.hpp>
@@ -15,16 +16,39 @@ void require(bool holds, const char* problem) {
   if (!holds) fail("the saved description of the table is damaged: {}", problem);
 }
 
-std::size_t read_position(const json& value) {
-  require(value.is_number_unsigned() && value <= max_columns, "a position is out of range");
-  return value;
+// Every field that is saved, for both directions. Those that version 1 lacks are optional.
+template <class F, class Visit>
+void feature_fields(F& f, Visit visit) {
+  visit("name", f.name), visit("position", f.position), visit("categories", f.categories);
+  visit("unit", f.unit, true), visit("has_gaps", f.has_gaps, true);
+  visit("date_format", f.date_format, true), visit("periods", f.periods, true);
 }
-
-std::vector<std::string> read_labels(const json& value) {
-  std::vector<std::string> labels = value;
-  require(labels.size() <= max_categories, "it has too many categories");
-  require(std::set(labels.begin(), labels.end()).size() == labels.size(), "a label is repeated");
-  return labels;
+template <class S, class Visit>
+void schema_fields(S& s, Visit visit) {
+  visit("targets", s.targets), visit("classes", s.classes), visit("has_header", s.has_header);
+  visit("columns", s.columns), visit("target_positions", s.target_positions);
+  visit("shape", s.shape, true), visit("window", s.window, true), visit("weights", s.weights, true);
+  visit("has_decimal_commas", s.has_decimal_commas, true), visit("normalises", s.normalises, true);
+}
+auto writer_of(json& object) {
+  return [&object]<class T>(const char* key, const T& field, bool is_optional = false) {
+    if (!is_optional || field != T{}) object[key] = field;
+  };
+}
+auto reader_of(const json& object) {
+  return [&object]<class T>(const char* key, T& field, bool is_optional = false) {
+    field = {};
+    if (is_optional && !object.contains(key)) return;
+    if constexpr (std::is_same_v<T, std::size_t> || std::is_same_v<T, std::vector<std::size_t>>) {
+      for (const json& size : object.at(key))  // a lone number counts as a list of one
+        require(size.is_number_unsigned() && size <= max_columns, "a position is out of range");
+    }
+    object.at(key).get_to(field);
+    if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+      require(field.size() <= max_columns, "it has too many labels");
+      require(std::set(field.begin(), field.end()).size() == field.size(), "a label is repeated");
+    }
+  };
 }
 
 void validate(const Schema& schema) {
@@ -39,6 +63,11 @@ void validate(const Schema& schema) {
   require(schema.task != Task::classify ? schema.classes.empty()
                                         : schema.targets.size() == 1 && !schema.classes.empty(),
           "its classes do not suit its task");
+  for (const Feature& feature : schema.features) {
+    require(feature.periods.size() <= 100 &&
+                std::ranges::all_of(feature.periods, [](double p) { return p >= 1; }),
+            "a period is out of range");
+  }
   if (schema.columns == 0) return;
   const std::size_t targets = schema.window > 0 ? 0 : schema.targets.size();
   require(schema.target_positions.size() == targets, "a target has no position");
@@ -58,20 +87,10 @@ std::size_t Schema::inputs() const {
 }
 
 std::string to_json(const Schema& schema) {
-  json features = json::array();
-  for (const auto& [name, position, categories] : schema.features) {
-    features.push_back({{"name", name}, {"position", position}, {"categories", categories}});
-  }
-  const json object{{"task", to_string(schema.task)},
-                    {"features", features},
-                    {"targets", schema.targets},
-                    {"classes", schema.classes},
-                    {"has_header", schema.has_header},
-                    {"columns", schema.columns},
-                    {"target_positions", schema.target_positions},
-                    {"shape", schema.shape},
-                    {"window", schema.window},
-                    {"weights", schema.weights}};
+  json object{{"task", to_string(schema.task)}, {"features", json::array()}};
+  for (const Feature& feature : schema.features)
+    feature_fields(feature, writer_of(object["features"].emplace_back()));
+  schema_fields(schema, writer_of(object));
   return object.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
@@ -82,23 +101,9 @@ Schema schema_from_json(std::string_view text) try {
                         : task == "regress" ? Task::regress
                                             : Task::unsupervised};
   require(task == to_string(schema.task), "its task is unknown");
-  for (const json& feature : object.at("features")) {
-    Feature& added = schema.features.emplace_back();
-    feature.at("name").get_to(added.name);
-    added.position = read_position(feature.at("position"));
-    added.categories = read_labels(feature.at("categories"));
-  }
-  object.at("targets").get_to(schema.targets);
-  schema.classes = read_labels(object.at("classes"));
-  schema.has_header = object.at("has_header");
-  schema.columns = read_position(object.at("columns"));
-  for (const json& position : object.at("target_positions")) {
-    schema.target_positions.push_back(read_position(position));
-  }
-  for (const json& size : object.value("shape", json::array()))
-    schema.shape.push_back(read_position(size));
-  schema.window = read_position(object.value("window", json(0U)));
-  schema.weights = object.value("weights", "");
+  for (const json& feature : object.at("features"))
+    feature_fields(schema.features.emplace_back(), reader_of(feature));
+  schema_fields(schema, reader_of(object));
   validate(schema);
   return schema;
 } catch (const json::exception& error) {

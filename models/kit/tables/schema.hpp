@@ -14,7 +14,11 @@ inline constexpr std::size_t max_categories = 10'000;  // of one feature, or cla
 struct Feature {
   std::string name;
   std::size_t position = 0;               // its column in the training table, from 0
-  std::vector<std::string> categories{};  // empty for a number
+  std::vector<std::string> categories{};  // empty for a number or a date
+  std::string unit{};                     // in which its numbers were written, such as $ or %
+  std::string date_format{};              // if it holds dates, which are seconds since 1970
+  std::vector<double> periods{};          // of the waves that the network gets beside a date
+  bool has_gaps = false;                  // then the network is told where it is missing
 
   std::size_t inputs() const { return categories.empty() ? 1 : categories.size(); }
   bool operator==(const Feature&) const = default;
@@ -34,6 +38,8 @@ struct Schema {
   std::vector<std::size_t> shape{};  // of one example, unless that is a flat row
   std::size_t window = 0;  // to forecast: the features are the targets, in so many earlier rows
   std::string weights{};   // the column that weighs the rows
+  bool has_decimal_commas = false;
+  bool normalises = true;  // Unicode in labels, which format version 1 did not
 
   std::size_t inputs() const;  // the numbers in one example, after one-hot coding
   std::size_t outputs() const { return task == Task::classify ? classes.size() : targets.size(); }

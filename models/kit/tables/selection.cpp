@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include <tapegrad/models/kit/tables/columns.hpp>
+#include <tapegrad/models/kit/tables/dates.hpp>
 #include <tapegrad/models/kit/tables/selection.hpp>
 #include <tapegrad/models/kit/tables/text.hpp>
 
@@ -32,6 +33,10 @@ class Names {
  private:
   std::map<std::string, const Column*> exact_, loose_;
 };
+
+bool has(const Columns& columns, const Column& column) {
+  return std::ranges::count(columns, &column) > 0;
+}
 
 std::string list_columns(const Table& table) {
   if (!table.has_header)
@@ -62,7 +67,7 @@ Columns listed_columns(const Table& table, std::string list, const char* flag) {
       fail("{} {}: {} has no such column; {}. Give a name, or a number from 1", flag, shown(item),
            table.name, list_columns(table));
     }
-    if (std::ranges::count(found, column) == 0) found.push_back(column);
+    if (!has(found, *column)) found.push_back(column);
     list.erase(0, end + 1);
   }
   return found;
@@ -71,8 +76,9 @@ Columns listed_columns(const Table& table, std::string list, const char* flag) {
 const Column& default_target(const Table& table, const Columns& ignored) {
   for (std::size_t i = table.width(); i-- > 0;) {
     const Column& column = table.columns[i];
-    if (std::ranges::count(ignored, &column) > 0) continue;
-    if (is_identifier(table, column) && find_levels(column, max_categories).seldom_repeat()) {
+    if (has(ignored, column)) continue;
+    if (is_named_identifier(table, column) ? find_levels(column, max_categories).seldom_repeat()
+                                           : names_each_row(column)) {
       fail("{}: the last column, {}, looks like an identifier; name the target with --target ({})",
            table.name, shown(column.name), list_columns(table));
     }
@@ -87,29 +93,42 @@ void require_no_totals(const Table& table) {
     const std::string word = cell.is_word() ? simplified(first.word(cell)) : "";
     return word == "total" || word == "totals" || word == "grandtotal";
   };
-  if (says_total(first.cells.back()) && std::ranges::count_if(first.cells, says_total) == 1) {
+  if (table.rows() > 2 && says_total(first.cells.back()) &&
+      std::ranges::count_if(first.cells, says_total) == 1) {
     fail("{}: a row of totals is not an example; remove it", table.place(table.rows() - 1, first));
   }
 }
 
-Task choose_task(const Table& table, const Columns& targets, std::optional<Task> asked) {
+Task choose_task(const Columns& targets, std::optional<Task> asked) {
   if (targets.size() > 1 && asked == Task::classify) {
     fail("--target names {} columns, but classification takes one", targets.size());
   }
   if (targets.size() > 1 || asked == Task::regress) return Task::regress;
   const Column& target = *targets[0];
-  if (holds_text(table, target) || asked) return Task::classify;
+  if (holds_text(target) || asked) return Task::classify;
   const bool few = find_levels(target, most_guessed_classes).labels.size() <= most_guessed_classes;
   return few && !has_fractions(target) ? Task::classify : Task::regress;
 }
 
+// Among text, NA may be North America. It is missing if the table's numbers use it so too.
+bool markers_are_classes(const Table& table, const Column& target) {
+  const auto marker = std::ranges::find_if(
+      target.cells, [](Cell cell) { return cell.is_missing() && cell != Cell(); });
+  if (target.words == 0 || marker == target.cells.end()) return false;
+  return std::ranges::none_of(table.columns, [&](const Column& column) {
+    return column.words == 0 && std::ranges::any_of(column.cells, [&](Cell cell) {
+             return cell.is_missing() && column.word(cell) == target.word(*marker);
+           });
+  });
+}
+
 void choose_targets(const Table& table, const TableOptions& options, const Columns& ignored,
-                    Selection& chosen) {
+                    const Columns& categorical, Selection& chosen) {
   chosen.targets = listed_columns(table, options.target, "--target");
   if (chosen.targets.empty()) chosen.targets = {&default_target(table, ignored)};
   Schema& schema = chosen.schema;
   for (const Column* target : chosen.targets) {
-    if (std::ranges::count(ignored, target) > 0)
+    if (has(ignored, *target))
       fail("{} is in both --target and --ignore or --weights", shown(target->name));
     if (target->filled() == 0) {
       fail("{}: the target, {}, is empty; name another with --target", table.name,
@@ -118,16 +137,56 @@ void choose_targets(const Table& table, const TableOptions& options, const Colum
     schema.targets.push_back(target->name);
     schema.target_positions.push_back(target->position);
   }
-  schema.task =
-      choose_task(table, chosen.targets, options.window > 0 ? Task::regress : options.task);
+  const Column& first = *chosen.targets[0];
+  const bool is_categorical = has(categorical, first);
+  if (is_categorical && (options.window > 0 || options.task == Task::regress))
+    fail("{} cannot be both --categorical and the target of a regression", shown(first.name));
+  schema.task = options.window > 0 ? Task::regress
+                : is_categorical && chosen.targets.size() == 1
+                    ? Task::classify
+                    : choose_task(chosen.targets, options.task);
   if (schema.task == Task::regress) return;
-  schema.classes = find_categories(table, *chosen.targets[0]);
+  schema.classes =
+      find_categories(table, first, is_categorical || markers_are_classes(table, first));
+  if (const auto marker = std::ranges::find_if(schema.classes, means_missing);
+      marker != schema.classes.end() && !is_categorical) {
+    chosen.notes.push_back(
+        fmt::format("{}: {} is a class of {}; if it means unknown, empty those cells", table.name,
+                    shown(*marker), shown(first.name)));
+  }
   if (schema.classes.size() < 2) {
     fail(
         "{}: the target, {}, is always {}, so there is nothing to learn; name another with "
         "--target",
         table.name, shown(schema.targets[0]), shown(schema.classes[0]));
   }
+}
+
+// Whether each class stands in one block of rows, or nearly, so that a row's number gives it away.
+bool has_sorted_classes(const Selection& chosen) {
+  if (chosen.schema.task != Task::classify) return false;
+  std::vector<std::uint32_t> codes = find_levels(*chosen.targets[0]).codes;
+  std::erase(codes, Levels::missing);
+  const std::size_t blocks = std::unique(codes.begin(), codes.end()) - codes.begin();
+  return blocks <= 2 * chosen.schema.classes.size() && 4 * blocks <= codes.size();
+}
+
+// Nothing for text that only names the rows, unless the user wants it.
+std::optional<Feature> feature_of(const Table& table, const Column& column, bool is_categorical,
+                                  bool is_wanted) {
+  Feature feature{
+      .name = column.name, .position = column.position, .has_gaps = column.filled() < table.rows()};
+  if (const auto dates = is_categorical ? std::nullopt : read_dates(table, column)) {
+    feature.date_format = dates->format;
+    feature.periods = periods_in(dates->seconds);
+  } else if (!is_wanted && names_each_row(column)) {
+    return {};
+  } else if (is_categorical || holds_text(column)) {
+    feature.categories = find_categories(table, column);
+  } else {
+    feature.unit = column.unit;
+  }
+  return feature;
 }
 
 void match_by_name(const Table& table, Targets targets, Selection& matched) {
@@ -212,46 +271,56 @@ Selection choose_columns(const Table& table, const TableOptions& options) {
         table.name);
   }
   require_no_totals(table);
-  Selection chosen{{.has_header = table.has_header, .columns = table.width()}};
+  Selection chosen{{.has_header = table.has_header,
+                    .columns = table.width(),
+                    .has_decimal_commas = table.dialect.decimal == ','}};
+  const Columns kept = listed_columns(table, options.keep, "--keep"),
+                categorical = listed_columns(table, options.categorical, "--categorical");
   Columns ignored = listed_columns(table, options.ignore, "--ignore");
   for (const Column* column : listed_columns(table, options.weights, "--weights")) {
     if (chosen.weights) fail("--weights names several columns, but takes one");
     chosen.schema.weights = ignored.emplace_back(chosen.weights = column)->name;
   }
   chosen.schema.task = Task::unsupervised;
-  if (options.task != Task::unsupervised) choose_targets(table, options, ignored, chosen);
+  if (options.task != Task::unsupervised)
+    choose_targets(table, options, ignored, categorical, chosen);
   if ((chosen.schema.window = options.window) > 0) {
     chosen.schema.shape = {options.window, chosen.targets.size()};
     chosen.schema.target_positions.clear();
     chosen.features = std::exchange(chosen.targets, {});
     for (const Column* column : chosen.features)
-      chosen.schema.features.push_back({column->name, column->position});
+      chosen.schema.features.push_back({column->name, column->position, {}, column->unit});
     return chosen;
   }
   const auto leave_out = [&](const Column& column, const char* reason) {
     chosen.left_out.push_back(fmt::format("{} ({})", shown(column.name), reason));
   };
-  Columns candidates;
   for (const Column& column : std::span(table.columns).first(table.width())) {
-    if (std::ranges::count(chosen.targets, &column) > 0) continue;
-    if (std::ranges::count(ignored, &column) > 0)
+    if (has(chosen.targets, column)) continue;
+    const bool is_wanted = has(kept, column) || has(categorical, column);
+    if (is_wanted && has(ignored, column))
+      fail("{} is both asked for and left out; name it once", shown(column.name));
+    const bool is_alone = table.width() == chosen.targets.size() + ignored.size() + 1;
+    const bool counts = !is_wanted && !is_alone && is_counter(column);
+    if (has(ignored, column)) {
       leave_out(column, &column == chosen.weights ? "the weights" : "ignored");
-    else if (column.filled() == 0)
+    } else if (column.filled() == 0) {
       leave_out(column, "empty");
-    else if (is_identifier(table, column))
+    } else if (counts && !column.is_named && std::abs(column.cells[0].number() - 0.5) < 1) {
+      leave_out(column, "row numbers");
+    } else if (!is_wanted && is_named_identifier(table, column)) {
       leave_out(column, "an identifier");
-    else
-      candidates.push_back(&column);
-  }
-  for (const Column* column : candidates) {
-    const bool is_last_hope = chosen.features.empty() && column == candidates.back();
-    if (!is_last_hope && is_row_number(*column, chosen.schema.task)) {
-      leave_out(*column, "row numbers");
-      continue;
+    } else if (counts && has_sorted_classes(chosen)) {
+      fail(
+          "{0}: {1} counts the rows, which are sorted by class, so it would give the class away; "
+          "add --ignore {2}, or --keep {2} if it is a measurement",
+          table.name, shown(column.name), column.position + 1);
+    } else if (auto feature = feature_of(table, column, has(categorical, column), is_wanted)) {
+      chosen.features.push_back(&column);
+      chosen.schema.features.push_back(std::move(*feature));
+    } else {
+      leave_out(column, "an identifier");
     }
-    chosen.features.push_back(column);
-    Feature& feature = chosen.schema.features.emplace_back(Feature{column->name, column->position});
-    if (holds_text(table, *column)) feature.categories = find_categories(table, *column);
   }
   if (chosen.features.empty()) {
     fail("{} has no feature to learn from{}{}", table.name,
@@ -262,6 +331,7 @@ Selection choose_columns(const Table& table, const TableOptions& options) {
 }
 
 Selection match_columns(const Table& table, const Schema& schema, Targets targets) {
+  require_no_totals(table);
   Selection matched{schema};
   const Names names(table);
   const auto is_there = [&](const Feature& feature) { return names.find(feature.name); };

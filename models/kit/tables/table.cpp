@@ -3,8 +3,8 @@
 
 #include <tapegrad/core/files/file_io.hpp>
 #include <tapegrad/core/support/error.hpp>
+#include <tapegrad/models/kit/tables/numbers.hpp>
 #include <tapegrad/models/kit/tables/splitter.hpp>
-#include <tapegrad/models/kit/tables/table.hpp>
 #include <tapegrad/models/kit/tables/text.hpp>
 
 namespace tapegrad {
@@ -12,37 +12,24 @@ namespace {
 
 using namespace detail;
 
-// What one column shows of a point or of a comma inside its numbers.
-struct Mark {
-  std::string example;
-  std::size_t row = 0;
-  bool is_decimal = false;  // seen where it cannot separate thousands
-
-  bool seen() const { return !example.empty(); }
-  void observe(char mark, std::string_view number, std::size_t at_row) {
-    if (is_decimal || std::ranges::find(number, mark) == number.end()) return;
-    if (!seen()) example = number, row = at_row;
-    if (number[0] == '-' || number[0] == '+') number.remove_prefix(1);
-    const std::size_t at = number.find(mark);
-    is_decimal = at == 0 || at > 3 || number[0] == '0' || number.size() != at + 4;
+void require_text_table(std::string_view text, const std::string& name) {
+  if (text.find('\0') != text.npos) {
+    fail(
+        "{} is not UTF-8 text (a workbook, an archive or UTF-16?); save it as CSV UTF-8, or add "
+        "--encoding UTF-16",
+        name);
   }
-};
-
-// 1,234 and 1.234 are decimals only if the rest of the table does not say otherwise.
-void judge_marks(Table& table, const std::vector<Mark>& points, const std::vector<Mark>& commas) {
-  const bool decimal_points = std::ranges::any_of(points, &Mark::is_decimal);
-  const bool decimal_commas = std::ranges::any_of(commas, &Mark::is_decimal);
-  for (Column& column : table.columns) {
-    const Mark &point = points[column.position], &comma = commas[column.position];
-    const Mark* unclear = nullptr;
-    if (point.seen() && !point.is_decimal && decimal_commas) unclear = &point;
-    if (comma.seen() && !comma.is_decimal && (decimal_points || !decimal_commas)) unclear = &comma;
-    if (point.seen() && comma.seen()) unclear = point.row > comma.row ? &point : &comma;
-    if (!unclear) continue;
-    column.doubt = fmt::format(
-        "{}: the mark in {} could be a decimal mark or a separator; write all numbers with a "
-        "decimal point and no thousands separators",
-        table.place(unclear->row, column), shown(unclear->example));
+  while (text.starts_with('%') || text.starts_with('\r') || text.starts_with('\n'))
+    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);  // ARFF's comments
+  for (const auto& [start, kind] : {std::pair("@relation", "ARFF"),
+                                    {"@RELATION", "ARFF"},
+                                    {"{\"", "JSON"},
+                                    {"[{", "JSON"},
+                                    {"[\n", "JSON"},
+                                    {"{\n", "JSON"},
+                                    {"<?xml", "XML"},
+                                    {"<!", "HTML"}}) {
+    if (text.starts_with(start)) fail("{} is {}, which is not read; save it as CSV", name, kind);
   }
 }
 
@@ -78,7 +65,8 @@ void require_width(const Table& table, const Record& record, std::size_t needed)
   if (size >= needed && used <= width) return;
   fail("{}, line {}, column {}: this row has {} where the first has {}; look for a {}", table.name,
        record.line, std::min(size, width) + 1, counted(size, "cell"), width,
-       size < width ? "lost cell or separator" : "stray separator, or put quotes around text");
+       size < width ? "lost cell or separator"
+                    : "stray separator, or a decimal comma or text that needs quotes");
 }
 
 // A last column with no name and few values holds cells that were pushed out of their place.
@@ -92,7 +80,8 @@ void require_no_overflow(const Table& table) {
       if (column.cells[row].is_missing()) continue;
       fail(
           "{}: a value lies beyond the table's last column, so this row's cells seem shifted; "
-          "move them back, or name the column in a header",
+          "look for a stray separator or a decimal comma that needs quotes, or name the column in "
+          "a header",
           table.place(row, column));
     }
   }
@@ -101,20 +90,23 @@ void require_no_overflow(const Table& table) {
 }  // namespace
 
 std::string Column::label(Cell cell) const {
-  return cell.is_word() ? valid_utf8(word(cell)) : fmt::format("{}", cell.number() + 0.0);  // no -0
+  return cell.is_number() ? fmt::to_string(cell.number() + 0.0) : std::string(word(cell));  // no -0
 }
 
 Cell Column::push_back(std::string_view text) {
-  Cell cell;
   if (const auto number = parse_number(text)) {
-    cell = Cell(*number);
-    ++numbers;
-  } else if (!means_missing(text)) {
-    cell.bits_ += spellings_.size();
-    spellings_.append(text) += '\0';
-    ++words;
+    // A number whose mark is not known to be the column's decimal mark waits as a word.
+    const auto mark = std::ranges::find_if(text, [](char c) { return c == '.' || c == ','; });
+    if (mark != text.end() && !decimal && !could_be_thousands(text, mark - text.begin()))
+      decimal = *mark;
+    if (mark == text.end() || *mark == decimal) return ++numbers, cells.emplace_back(*number);
   }
-  return cells.emplace_back(cell);
+  Cell& cell = cells.emplace_back();
+  if (text.empty() || text == "?") return cell;
+  if (!means_missing(text)) cell.bits_ = Cell::word_bits, ++words;
+  cell.bits_ += spellings_.size();
+  spellings_.append(text) += '\0';
+  return cell;
 }
 
 std::size_t Table::width() const {
@@ -128,13 +120,14 @@ std::string Table::place(std::size_t row, const Column& column) const {
                      column.is_named ? " (" + shown(column.name) + ")" : "");
 }
 
-Table parse_table(std::string_view text, std::string name, const HeaderTest& header_test) {
-  if (text.find('\0') != text.npos) {
-    fail("{} is not UTF-8 text (a workbook, an archive or UTF-16?); save it as CSV UTF-8", name);
-  }
+Table parse_table(std::string_view text, std::string name, const HeaderTest& header_test,
+                  const Dialect& dialect) {
+  std::string converted;
+  if (!dialect.encoding.empty()) text = converted = decoded(text, dialect.encoding, name);
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  const Layout layout = find_layout(text, header_test);
-  Table table{std::move(name), {}, {}, layout.has_header, layout.title_records};
+  require_text_table(text, name);
+  const Layout layout = find_layout(text, name, header_test, dialect.header);
+  Table table{std::move(name), {}, {}, layout.has_header, layout.title_records, 0, dialect};
   Splitter splitter(text, layout.separator);
   Record record;
   bool more = splitter.next(record);
@@ -152,27 +145,23 @@ Table parse_table(std::string_view text, std::string name, const HeaderTest& hea
   const auto line_ends = static_cast<std::size_t>(std::ranges::count(text, '\n'));
   for (Column& column : table.columns)
     column.cells.reserve(std::min(line_ends, text.size() / width) + 1);
-  std::vector<Mark> points(width), commas(width);
   for (more = !table.has_header || splitter.next(record); more; more = splitter.next(record)) {
     require_closed_quotes(table, record);
     require_width(table, record, needed);
     record.cells.resize(width);
-    for (std::size_t i = 0; i < width; ++i) {
-      if (!table.columns[i].push_back(record.cells[i]).is_number()) continue;
-      points[i].observe('.', record.cells[i], table.rows());
-      commas[i].observe(',', record.cells[i], table.rows());
-    }
+    for (std::size_t i = 0; i < width; ++i) table.columns[i].push_back(record.cells[i]);
     table.lines.push_back(record.line);
     table.empty_rows += record.empty_before;
   }
   if (table.rows() == 0) fail("{} has a header but no rows below it", table.name);
   require_no_overflow(table);
-  judge_marks(table, points, commas);
+  read_written_numbers(table, width > 1 ? layout.separator : ' ');
   return table;
 }
 
-Table read_table(const std::filesystem::path& path, const HeaderTest& header_test) {
-  return parse_table(read_file(path), path.string(), header_test);
+Table read_table(const std::filesystem::path& path, const HeaderTest& header_test,
+                 const Dialect& dialect) {
+  return parse_table(read_file(path), path.string(), header_test, dialect);
 }
 
 }  // namespace tapegrad

@@ -41,10 +41,12 @@ class Parser {
          "predict m.safetensors --data new.csv > predictions.csv");
     takes_saved_model();
     add("--data", options.data, "The table; it need not have the target")->required();
+    takes_dialect();
     verb("eval", eval, "Score a saved model on labelled rows",
          "eval m.safetensors --data test.csv");
     takes_saved_model();
     add("--data", options.data, "The table")->required();
+    takes_dialect();
     verb("export", export_header, "Write a saved model as one C header that needs only libm",
          "export m.safetensors --out model.h");
     takes_saved_model();
@@ -131,6 +133,26 @@ class Parser {
     takes_report();
   }
 
+  void takes_dialect() {
+    const std::string group = "How the table is written, where it does not show";
+    Dialect& dialect = options_.dialect;
+    add("--encoding", dialect.encoding, "Such as windows-1252 or UTF-16 (UTF-8)")->group(group);
+    const auto header = [&](const char* name, bool value, const char* help) {
+      return current_->add_flag_callback(
+                         name, [&dialect, value] { dialect.header = value; }, help)
+          ->group(group);
+    };
+    header("--header", true, "The first row holds names")
+        ->excludes(header("--no-header", false, "The first row holds values"));
+    const auto store = [&dialect](const std::string& mark) {
+      dialect.decimal = mark == "point" ? '.' : ',';
+    };
+    current_->add_option_function<std::string>("--decimal", store, "The decimal mark")
+        ->check(CLI::IsMember({"point", "comma"}))
+        ->group(group);
+    add("--dates", dialect.dates, "The format of dates, such as %d/%m/%Y")->group(group);
+  }
+
   void takes_model() {
     add("MODEL", options_.subject, "A name from `tapegrad list`")->required();
     const std::string table = "The table",
@@ -146,10 +168,15 @@ class Parser {
         ->check(CLI::IsMember({"classify", "regress"}))
         ->group(table);
     add("--ignore", options_.ignore, "Columns to leave out, by name or number")->group(table);
+    add("--keep", options_.keep, "Columns to use, though they look like identifiers")->group(table);
+    add("--categorical", options_.categorical,
+        "Columns of labels, though they look like numbers or dates")
+        ->group(table);
     add("--weights", options_.weights, "A column that gives each row's weight in training")
         ->group(table);
     add_count("--window", options_.window, "For a forecast: how many earlier rows it sees", 1)
         ->group(table);
+    takes_dialect();
     for (const Recipe::Setting& setting : Recipe{}.settings()) {
       const auto store = [this, name = setting.name](const std::string& value) {
         Recipe{}.set(name, value);  // a bad value is reported before any file is read

@@ -46,8 +46,8 @@ bool same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
 
 Dataset load_dataset(const ModelFile& file, const Options& options) {
   Dataset dataset = file.dataset(
-      options.data,
-      {options.target, options.ignore, chosen_task(options), options.weights, options.window});
+      options.data, {options.target, options.ignore, chosen_task(options), options.weights,
+                     options.window, options.keep, options.categorical, options.dialect});
   const std::size_t classes = dataset.schema.classes.size();
   if (options.task.empty() && classes > 4 && 2 * classes > dataset.x.shape()[0]) {
     dataset.notes.emplace_back(
@@ -57,7 +57,7 @@ Dataset load_dataset(const ModelFile& file, const Options& options) {
 }
 
 Dataset load_dataset(const Model& model, const Options& options, Targets targets) {
-  return announced(model.file().dataset(options.data, model.schema(), targets),
+  return announced(model.file().dataset(options.data, model.schema(), targets, options.dialect),
                    targets == Targets::required);
 }
 

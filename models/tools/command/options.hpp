@@ -5,12 +5,15 @@
 #include <optional>
 #include <string>
 
+#include <tapegrad/models/kit/tables/table.hpp>
+
 namespace tapegrad::command {
 
 // The command line, as typed.
 struct Options {
   std::string subject;  // a model's name, or a saved model
-  std::string data, target, ignore, task, weights;
+  std::string data, target, ignore, task, weights, keep, categorical;
+  Dialect dialect;
   std::map<std::string, std::string> settings;
   std::string out, resume, report, name;
   std::size_t folds = 5, repeats = 1, threads = 0, window = 0;

@@ -4,9 +4,13 @@
 namespace tapegrad::command {
 namespace {
 
-void add_scores(Json& json, const Scores& scores) {
+void add_scores(Json& json, Scores scores, std::size_t classes) {
   if (scores.task == Task::classify) {
     json["accuracy"] = scores.accuracy;
+    json["balanced_accuracy"] = scores.balanced_accuracy;
+    scores.recall.resize(classes, NAN);
+    json["recall"] = scores.recall;
+    if (classes == 2) json["auc"] = scores.auc;
   } else if (scores.task == Task::unsupervised) {
     json["objective"] = scores.loss;
   } else {
@@ -34,13 +38,16 @@ Json tuned_settings(const Recipe& recipe) {
 
 std::string as_json(const Outcome& outcome) {
   const Schema& schema = outcome.dataset.schema;
-  const std::size_t rows = outcome.dataset.x.shape()[0];
+  const std::size_t rows = outcome.dataset.x.shape()[0], classes = schema.classes.size();
   Json json{{"model", outcome.file.name},
             {"rows", rows},
             {"features", schema.features.size()},
             {"task", to_string(schema.task)}};
-  add_scores(json, outcome.scores);
-  if (outcome.baseline) add_scores(json["baseline"], *outcome.baseline);
+  add_scores(json, outcome.scores, classes);
+  if (outcome.baseline) {
+    add_scores(json["baseline"], *outcome.baseline, classes);
+    json["beats_baseline"] = outcome.beats_baseline();
+  }
   if (schema.task == Task::classify) json["classes"] = schema.classes;
   if (outcome.file.verdict) json["verdict"] = outcome.file.verdict(outcome.scores);
 
@@ -58,7 +65,7 @@ std::string as_json(const Outcome& outcome) {
     json["spread"] = cv->spread().deviation;
     for (const CvResult::Fold& fold : cv->folds) {
       Json& each = json["folds"].emplace_back(Json{{"rows", fold.rows}});
-      add_scores(each, fold.scores);
+      add_scores(each, fold.scores, classes);
       add_effort(each, fold.history.steps, fold.history.seconds, fold.history.loss());
     }
   }
@@ -68,7 +75,7 @@ std::string as_json(const Outcome& outcome) {
     for (const TuneResult::Trial& trial : tuned->trials) {
       Json& each = json["trials"].emplace_back(tuned_settings(trial.recipe));
       each["diverged"] = !trial.result;
-      if (trial.result) add_scores(each, trial.result->mean);
+      if (trial.result) add_scores(each, trial.result->mean, classes);
     }
   }
   return dump(json);

@@ -96,18 +96,16 @@ std::string as_text(const Outcome& outcome) {
     text +=
         fmt::format(" +- {} across folds", headline(scores.task, outcome.cv->spread().deviation));
   const std::vector<std::string>& targets = outcome.dataset.schema.targets;
-  if (scores.task == Task::classify) {
-    text += "\n" + class_table(outcome);
-  } else if (targets.size() == 1) {
-    text += fmt::format(", RMSE {:.4g}\n", scores.rmse);
-  } else {
+  if (targets.size() == 1) text += other_scores(scores);
+  if (targets.size() > 1) {
     for (std::size_t j = 0; j < targets.size(); ++j) {
-      text += fmt::format("\n  {}: R2 {:.3f}, RMSE {:.4g}", targets[j], scores.r2_by_target[j],
-                          scores.rmse_by_target[j]);
+      text += fmt::format("\n  {}: R2 {:.3f}, RMSE {}", targets[j], scores.r2_by_target[j],
+                          rounded(scores.rmse_by_target[j]));
     }
-    text += "\n";
   }
+  text += "\n";
   if (outcome.baseline) text += baseline(outcome) + "\n";
+  if (scores.task == Task::classify) text += class_table(outcome);
   return outcome.file.verdict ? text + outcome.file.verdict(scores) + "\n" : text;
 }
 

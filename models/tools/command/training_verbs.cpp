@@ -99,7 +99,9 @@ int resume(const ModelFile& file, const Options& options) {
   if (&model.file() != &file)
     fail("{} holds the model {}, not {}", options.resume, model.file().name, file.name);
   const Dataset dataset = load_dataset(model, options, Targets::required);
-  if (!(options.target + options.ignore + options.task + options.weights).empty() ||
+  if (!(options.target + options.ignore + options.task + options.weights + options.keep +
+        options.categorical)
+           .empty() ||
       options.window > 0) {
     notice("The saved model's own target, task and columns are used.");
   }
@@ -160,8 +162,8 @@ int cv(const Options& options) {
   const Dataset dataset = load_dataset(file, options);
   const Recipe recipe = file.recipe_for(dataset, options.settings);
   mention_early_stopping(recipe, dataset.x.shape()[0] * (options.folds - 1) / options.folds);
-  const CvResult result =
-      cross_validate(file.name, dataset, options.settings, cv_options(options, dataset, "folds"));
+  const CvResult result = cross_validate(file.design, recipe, problem_of(dataset.schema),
+                                         dataset.examples(), cv_options(options, dataset, "folds"));
   publish(outcome_of(file, dataset, recipe, result), options);
   return 0;
 }

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <locale>
 
 #include <fmt/ranges.h>
 
+#include <tapegrad/models/kit/plain_locale.hpp>
 #include <tapegrad/models/tools/explain/notation.hpp>
 #include <tapegrad/ops/convolution.hpp>
 #include <tapegrad/ops/running.hpp>
@@ -81,7 +81,7 @@ Maths derivative(const Maths& of, const Maths& by) {
 
 double number_in(std::string_view text) {
   double value = 0;
-  std::from_chars(text.data(), text.data() + text.size(), value);
+  detail::read_double(text, value);
   return value;
 }
 

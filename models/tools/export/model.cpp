@@ -12,7 +12,8 @@ constexpr auto introduction = R"(/*   double x[{1}_INPUTS] = {{...}}, y[{1}_OUTP
 
    x is one row, unscaled, in the order listed in {0}_input_name. A column of text takes one
    input for each of its categories, named "column=category": 1 for the row's, 0 for the others.
-   A missing number is NAN, and so is every input of a missing or unknown category.
+   A missing number is NAN, and so is every input of a missing or unknown category. A date
+   is its seconds since 1970, on the clock in which the table was written.
 
    {4}
    The result is -1 if an output is not finite. */
@@ -22,10 +23,11 @@ constexpr auto introduction = R"(/*   double x[{1}_INPUTS] = {{...}}, y[{1}_OUTP
 
 constexpr auto predict = R"(
 static inline int {0}_predict(const double *x, double *y) {{
-  {2} scaled[{1}_INPUTS], raw[{1}_OUTPUTS];
+  {2} scaled[{4}], raw[{1}_OUTPUTS];
   int result = 0;
-  for (int i = 0; i < {1}_INPUTS; ++i) {{
-    const double known = isnan(x[i]) ? {0}_x_mean[i] : x[i];
+  for (int i = 0; i < {4}; ++i) {{
+    const double given = {5};
+    const double known = isnan(given) ? {0}_x_mean[i] : given;
     scaled[i] = ({2})((known - {0}_x_offset[i]) / {0}_x_spread[i]);
   }}
   if ({0}_network(scaled, raw) != 0) return -1;
@@ -37,6 +39,15 @@ static inline int {0}_predict(const double *x, double *y) {{
     if (!isfinite(y[i])) return -1;
   }}
   return result;
+}}
+)";
+
+constexpr auto derive = R"(
+/* Beside x, the network gets waves for the cycles of a date, and 1 where a value is missing. */
+static inline double {0}_derived(const double *x, int i) {{
+  const double value = x[(int){0}_x_source[i]];
+  if ({0}_x_period[i] > 0) return sin(6.283185307179586 * (value / {0}_x_period[i] + {0}_x_phase[i]));
+  return isnan(value) ? 1 : 0;
 }}
 )";
 
@@ -58,7 +69,8 @@ std::vector<std::string> input_names(const Schema& schema) {
   }
   if (schema.window > 0) return names;
   for (const Feature& feature : schema.features) {
-    if (feature.categories.empty()) names.push_back(feature.name);
+    if (feature.categories.empty())
+      names.push_back(feature.name + (feature.date_format.empty() ? "" : " (seconds since 1970)"));
     for (const std::string& each : feature.categories) names.push_back(feature.name + '=' + each);
   }
   return names;
@@ -92,7 +104,7 @@ std::string export_c(const std::string& name, const Model& model) {
   const Scaler &x = model.input_scaler(), &y = model.target_scaler();
   if (x.mean.empty()) fail("export: this model has not been trained yet");
   const Dtype dtype = model.recipe().dtype;
-  const Shape row{1, schema.inputs()}, outputs{1, model.output_count()};
+  const Shape row{1, model.problem().width()}, outputs{1, model.output_count()};
   const auto network = [&](std::span<const Var> scaled) {
     const Var result = model.forward(scaled[0]);
     if (result.shape() != outputs) fail("the network gave {}, not {}", result.shape(), outputs);
@@ -105,7 +117,8 @@ std::string export_c(const std::string& name, const Model& model) {
   for (char& c : capitals) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
   const auto [meaning, finish] = outputs_of(name, model);
 
-  std::string text = fmt::format(introduction, name, capitals, row.size(), outputs.size(), meaning);
+  std::string text =
+      fmt::format(introduction, name, capitals, schema.inputs(), outputs.size(), meaning);
   if (schema.task == Task::classify)
     text += fmt::format("#define {}_CLASSES {}\n", capitals, schema.classes.size());
   text += name_lookup(name + "_input_name", input_names(schema));
@@ -115,8 +128,19 @@ std::string export_c(const std::string& name, const Model& model) {
       '\n' + array("_x_mean", x.mean) + array("_x_offset", x.offset) + array("_x_spread", x.spread);
   if (schema.task == Task::regress)
     text += array("_y_offset", y.offset) + array("_y_spread", y.spread);
+  std::string given = "x[i]";
+  if (!model.problem().derived.empty()) {
+    std::vector<double> sources, periods, phases;
+    for (const auto& [source, period, phase] : model.problem().derived)
+      sources.push_back(static_cast<double>(source)), periods.push_back(period),
+          phases.push_back(phase);
+    text += array("_x_source", sources) + array("_x_period", periods) + array("_x_phase", phases) +
+            fmt::format(derive, name);
+    given = fmt::format("i < {1}_INPUTS ? x[i] : {0}_derived(x, i - {1}_INPUTS)", name, capitals);
+  }
   text += c::definition(name + "_network", network, {&row, 1}, dtype);
-  return c::header(name, text + fmt::format(predict, name, capitals, c::type_name(dtype), finish));
+  return c::header(name, text + fmt::format(predict, name, capitals, c::type_name(dtype), finish,
+                                            row.size(), given));
 }
 
 }  // namespace tapegrad

@@ -13,6 +13,8 @@ std::string fold_scores(const Outcome& outcome);
 std::string decision_boundary(const Outcome& outcome);
 
 std::string confusion_matrix(const Outcome& outcome);
+std::string recall_by_class(const Outcome& outcome);
+std::string columns_as_read(const Outcome& outcome);
 std::string tuning_grid(const Outcome& outcome);
 std::string settings(const Outcome& outcome);
 

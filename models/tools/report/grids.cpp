@@ -1,4 +1,6 @@
 // The figures that are tables.
+#include <fmt/ranges.h>
+
 #include <tapegrad/models/tools/report/figures.hpp>
 
 namespace tapegrad::report {
@@ -12,6 +14,17 @@ std::string shaded(std::string_view text, double share, const char* kind = "") {
 
 std::string table(const char* kind, std::string_view rows) {
   return fmt::format("<div class='scroll'><table class='{}'>\n{}</table></div>\n", kind, rows);
+}
+
+std::string two_columns(const char* kind, const char* left, const char* right,
+                        const std::vector<std::pair<std::string, std::string>>& entries) {
+  constexpr std::size_t most = 200;
+  std::string rows = fmt::format("<tr><th>{}</th><th>{}</th></tr>\n", left, right);
+  for (const auto& [name, text] : std::span(entries).first(std::min(most, entries.size())))
+    rows += fmt::format("<tr><td>{}</td><td>{}</td></tr>\n", escaped(name), escaped(text, 160));
+  if (entries.size() > most)
+    rows += fmt::format("<tr><td>{} more</td><td></td></tr>\n", entries.size() - most);
+  return table(kind, rows);
 }
 
 // Counts by actual and predicted class. Most pairs of many classes never occur.
@@ -98,6 +111,33 @@ std::string confusion_matrix(const Outcome& outcome) {
          commonest_mistakes(names, pairs);
 }
 
+std::string recall_by_class(const Outcome& outcome) {
+  const std::vector<double>& recall = outcome.scores.recall;
+  std::vector<std::pair<std::string, std::string>> entries;
+  for (std::size_t i = 0; i < recall.size(); ++i)
+    entries.emplace_back(outcome.dataset.schema.classes[i], wording::percent(recall[i]));
+  if (entries.empty()) return {};
+  return figure("Recall", two_columns("list", "class", "recall", entries),
+                "The share of each class's rows that were given that class.");
+}
+
+std::string columns_as_read(const Outcome& outcome) {
+  const Schema& schema = outcome.dataset.schema;
+  std::vector<std::pair<std::string, std::string>> entries;
+  for (const std::string& name : schema.targets)
+    entries.emplace_back(name, schema.task == Task::classify
+                                   ? fmt::format("the target: {} classes", schema.classes.size())
+                                   : "the target: a number");
+  for (std::size_t i = 0; i < schema.features.size() && schema.shape.empty(); ++i)
+    entries.emplace_back(schema.features[i].name, describe(schema.features[i]));
+  const std::vector<std::string>& left_out = outcome.dataset.left_out;
+  if (entries.empty()) return {};
+  return figure("Columns", two_columns("list words", "column", "read as", entries),
+                left_out.empty()
+                    ? ""
+                    : escaped(fmt::format("Left out: {}.", fmt::join(left_out, ", ")), 4000));
+}
+
 std::string tuning_grid(const Outcome& outcome) {
   if (!outcome.tuned) return {};
   const auto& trials = outcome.tuned->trials;
@@ -128,9 +168,13 @@ std::string tuning_grid(const Outcome& outcome) {
 
 std::string settings(const Outcome& outcome) {
   std::string list;
-  for (const Recipe::Setting& setting : outcome.recipe.settings())
-    list +=
-        fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", setting.name, escaped(setting.value));
+  for (const auto& [name, value, help] : outcome.recipe.settings()) {
+    const auto fraction = value.find('.') != value.npos && value.find(',') == value.npos
+                              ? detail::parse_number(value)
+                              : std::nullopt;
+    list += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", name,
+                        fraction ? fmt::format("{:.5g}", *fraction) : escaped(value));
+  }
   return figure(outcome.tuned ? "Best settings" : "Settings", "<dl>" + list + "</dl>", "");
 }
 

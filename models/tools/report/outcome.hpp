@@ -17,7 +17,11 @@ struct Outcome {
   const Model* trained = nullptr;
   const CvResult* cv = nullptr;
   const TuneResult* tuned = nullptr;
-  std::optional<Scores> baseline{};  // of a forecast: always giving the last value
+  // Of always giving `baseline_guess`: the commonest class, the mean, or a series' last value.
+  std::optional<Scores> baseline{};
+  std::string baseline_guess{};
+
+  bool beats_baseline() const;
 };
 
 // `dataset` is the one that was trained, cross-validated or tuned on.
@@ -34,14 +38,21 @@ namespace wording {
 inline std::string percent(double share) {
   return std::isnan(share) ? "-" : fmt::format("{:.1f}%", 100 * share);
 }
+// Four digits, and no exponent for a price or a count.
+inline std::string rounded(double value) {
+  return std::abs(value) >= 1e3 && std::abs(value) < 1e12 ? fmt::format("{:.0f}", value)
+                                                          : fmt::format("{:.4g}", value);
+}
 inline std::string headline(Task task, double value) {
   return task == Task::classify  ? percent(value)
-         : task == Task::regress ? fmt::format("{:.3f}", value)
+         : task == Task::regress ? fmt::format("{:.3f}", std::abs(value) < 5e-4 ? 0 : value)
                                  : fmt::format("{:.4g}", value);
 }
 inline const char* measure(Task task) {
   return task == Task::classify ? "accuracy" : task == Task::regress ? "R2" : "loss";
 }
+// Those beside the headline, each after a comma.
+std::string other_scores(const Scores& scores);
 // A sentence that compares with the baseline, if there is one.
 std::string baseline(const Outcome& outcome);
 // The flags of the recipe's own settings, each after a space.

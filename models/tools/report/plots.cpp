@@ -90,10 +90,10 @@ std::string predicted_against_actual(const Outcome& outcome) {
     html += figure(
         "Predicted against actual", chart.svg(),
         fmt::format(
-            "{}{}: R2 {:.3f}, RMSE {:.4g}, on {}. Exact predictions lie on the line.",
+            "{}{}: R2 {:.3f}, RMSE {}, on {}. Exact predictions lie on the line.",
             escaped(targets[j]),
             targets.size() > 1 ? fmt::format(" (target {} of {})", j + 1, targets.size()) : "",
-            outcome.scores.r2_by_target[j], outcome.scores.rmse_by_target[j],
+            outcome.scores.r2_by_target[j], wording::rounded(outcome.scores.rmse_by_target[j]),
             escaped(outcome.scored_on)));
   }
   return html;

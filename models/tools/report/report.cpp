@@ -40,6 +40,7 @@ table { width: 100%; border-collapse: collapse; font-size: 13px; font-variant-nu
 th { font-weight: 600; vertical-align: bottom }
 .list th, .list td { text-align: left; padding: 3px 6px 3px 0; border-bottom: 1px solid #e6eaef }
 .list :is(th, td):last-child { text-align: right; white-space: nowrap }
+.words :is(th, td):last-child { text-align: left; white-space: normal }
 .heat :is(th, td) { padding: 6px 4px; text-align: center; white-space: nowrap; border: 1px solid #fff }
 .heat td { background: rgb(0 114 178 / calc(var(--share, 0) * .5)) }
 .heat .wrong { background: rgb(213 94 0 / calc(var(--share) * .7)) }
@@ -60,21 +61,24 @@ dd { margin: 0 0 0 auto }
 std::string html_report(const Outcome& outcome) {
   using namespace report;
   const Scores& scores = outcome.scores;
-  const std::string title = fmt::format("{} {}",
-                                        outcome.tuned ? "Tuning"
-                                        : outcome.cv  ? "Cross-validating"
-                                                      : "Training",
-                                        escaped(outcome.file.name));
+  const std::string file = std::filesystem::path(outcome.dataset.source).filename();
+  const std::string title =
+      fmt::format("{} {}{}",
+                  outcome.tuned ? "Tuning"
+                  : outcome.cv  ? "Cross-validating"
+                                : "Training",
+                  escaped(outcome.file.name), file.empty() ? "" : " on " + escaped(file, 120));
   std::string html = fmt::format(
       "{0}<title>{1}</title></head>\n<body><h1>{1}</h1>\n<p class='note'>{2}</p>\n"
-      "<p><b>{3}</b> {4} on {5}. {6}</p>\n<main>\n",
+      "<p><b>{3}</b> {4} on {5}{6}.</p>\n<p>{7}</p>\n<main>\n",
       head, title, escaped(describe(outcome.dataset), 400),
       wording::headline(scores.task, scores.headline()), wording::measure(scores.task),
-      escaped(outcome.scored_on),
-      wording::baseline(outcome) +
-          (outcome.file.verdict ? escaped(outcome.file.verdict(scores), 400) : ""));
-  for (const auto part : {tuning_grid, fold_scores, loss_curves, decision_boundary,
-                          confusion_matrix, predicted_against_actual, settings}) {
+      escaped(outcome.scored_on), wording::other_scores(scores),
+      escaped(wording::baseline(outcome), 400) +
+          (outcome.file.verdict ? " " + escaped(outcome.file.verdict(scores), 400) : ""));
+  for (const auto part :
+       {tuning_grid, fold_scores, loss_curves, decision_boundary, confusion_matrix, recall_by_class,
+        predicted_against_actual, columns_as_read, settings}) {
     html += part(outcome);
   }
   return html + fmt::format("</main>\n<footer>tapegrad {}</footer></body></html>\n", version);
