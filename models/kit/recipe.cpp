@@ -3,8 +3,8 @@
 
 #include <fmt/ranges.h>
 
-#include <tapegrad/models/kit/plain_locale.hpp>
 #include <tapegrad/models/kit/recipe.hpp>
+#include <tapegrad/models/kit/tables/plain_locale.hpp>
 #include <tapegrad/optim/adam.hpp>
 #include <tapegrad/optim/rmsprop.hpp>
 #include <tapegrad/optim/sgd.hpp>

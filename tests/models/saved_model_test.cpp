@@ -38,6 +38,20 @@ TEST_CASE("a resumed run equals an unbroken one, bit for bit") {
   CHECK(resumed.outputs(data.x) == unbroken.outputs(data.x));
 }
 
+TEST_CASE("a model resumed on other rows is trained on them, or refuses them") {
+  const tg::Dataset data = table(100, "size");
+  tg::Examples opposite = data.examples();
+  opposite.y = tg::Tensor::empty(data.y.shape());
+  for (std::size_t i = 0; i < 100; ++i) opposite.y.mutable_values<double>()[i] = 2000 - data.y[i];
+  const tg::TensorFile first =
+      tg::train("mlp", data, {{"epochs", "30"}, {"patience", GENERATE("0", "10")}}).to_file();
+  tg::Model more = tg::Model::from_file(first, {{"epochs", "80"}});
+  more.fit(opposite);
+  CHECK(more.score(opposite).r2 > 0.9);
+  CHECK_THAT(error_of([&] { tg::Model::from_file(first, {{"epochs", "1"}}).fit(opposite); }),
+             Has("raise --epochs"));
+}
+
 TEST_CASE("the same seed gives the same model on any number of threads") {
   const tg::Dataset data = table(3000);
   const auto on = [&](std::size_t threads) {
@@ -104,6 +118,17 @@ TEST_CASE("a model file of format version 1 opens whole") {
   resumed.fit({data.x, data.y});
   CHECK(resumed.history().epochs() == 12);
   CHECK(resumed.history().losses.back() < model.history().losses.back());
+}
+
+// The tables' last columns are the predictions. Those of version 1 are by release 0.1.0, to which
+// dates and percentages were labels, a gap told nothing, and the Unicode forms of a word differed.
+// Those of version 2 were computed from the stored tensors with pandas and NumPy.
+TEST_CASE("a saved model keeps its own reading of a table") {
+  const std::string stem = TESTS_DIR "/fixtures/models/" +
+                           GENERATE(as<std::string>{}, "version1_text", "version2_table");
+  const tg::Model model = tg::Model::load(stem + ".safetensors");
+  const tg::Dataset data = tg::read_dataset(stem + ".csv", model.schema(), tg::Targets::required);
+  CHECK(distance(model.outputs(data.x), data.y) < 1e-5);
 }
 
 TEST_CASE("a model predicts from many threads at once, with no allocation") {

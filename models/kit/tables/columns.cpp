@@ -107,7 +107,10 @@ bool holds_text(const Column& column) {
   // Whole numbers may be labels among labels: 2, 4 and "more"; or ticket codes.
   const bool are_labels = has_few ? word_rows >= 3 * words && word_rows * 20 >= rows
                                   : words > few && word_rows * 10 >= rows;
-  if (has_few ? 2 * word_rows > rows : 2 * words > levels.labels.size()) return true;
+  // Among many fractions, even more words are numbers in a form of their own, such as (0.25).
+  const bool are_fractions = 4 * column.numbers > column.filled() && has_fractions(column);
+  if (has_few ? 2 * word_rows > rows : 2 * words > levels.labels.size() && !are_fractions)
+    return true;
   if (!are_labels || has_fractions(column)) require_numbers(column);
   return true;
 }
@@ -144,7 +147,7 @@ std::vector<std::uint32_t> code(const Column& column, const std::vector<std::str
   bool noted = false;
   for (const std::string& spelling : levels.labels) {
     std::uint32_t& position = positions.emplace_back(Levels::missing);
-    if (const auto same = exact.find(spelling); same != exact.end()) {
+    if (const auto same = exact.find(valid_utf8(spelling)); same != exact.end()) {
       position = same->second;
     } else if (const auto alike = loose.find(label_key(spelling, normalises));
                alike == loose.end()) {

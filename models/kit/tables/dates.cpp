@@ -5,8 +5,8 @@
 #include <set>
 
 #include <tapegrad/core/support/error.hpp>
-#include <tapegrad/models/kit/plain_locale.hpp>
 #include <tapegrad/models/kit/tables/dates.hpp>
+#include <tapegrad/models/kit/tables/plain_locale.hpp>
 #include <tapegrad/models/kit/tables/text.hpp>
 
 namespace tapegrad::detail {

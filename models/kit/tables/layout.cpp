@@ -114,8 +114,9 @@ std::optional<bool> starts_with_header(std::span<const Record> rows) {
   const bool in_a_run = runs_like_names(top) && (runs == 1 || runs * 10 < rows.size());
   const bool stands_out = can_compare && 2 * far_out > count;
   if (in_a_run && (above_numbers > 0 || stands_out)) return true;
-  if (in_a_run && can_compare && count >= 3 && 2 * above_fractions > count) return true;
-  if (stands_out || (in_a_run && can_compare && count >= 4)) return std::nullopt;
+  const bool in_a_long_run = in_a_run && can_compare && count >= 3;
+  if (in_a_long_run && 2 * above_fractions > (top.cells[0] == "0" ? 0 : count)) return true;
+  if (stands_out || (in_a_long_run && (count >= 4 || above_fractions > 0))) return std::nullopt;
   return false;
 }
 

@@ -40,8 +40,10 @@ std::optional<Amount> split_amount(std::string_view written) {
 std::optional<double> value_of(std::string figures, char decimal) {
   const char* const separators = decimal == '.' ? ",' " : ".' ";
   std::size_t end = std::min(figures.find(decimal), figures.size());
+  const std::size_t first = figures.find_first_of(separators);
+  if (first != figures.npos && !could_be_thousands(figures, first)) return {};
   for (std::size_t at; (at = figures.find_last_of(separators)) != figures.npos; end = at) {
-    if (at + 4 != end || !could_be_thousands(figures, figures.find_first_of(separators))) return {};
+    if (at + 4 != end) return {};
     figures.erase(at, 1);
   }
   return parse_number(figures);

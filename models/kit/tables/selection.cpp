@@ -110,16 +110,22 @@ Task choose_task(const Columns& targets, std::optional<Task> asked) {
   return few && !has_fractions(target) ? Task::classify : Task::regress;
 }
 
-// Among text, NA may be North America. It is missing if the table's numbers use it so too.
-bool markers_are_classes(const Table& table, const Column& target) {
+// Among text, NA may be North America. It is missing only if the table's numbers use it so too.
+bool markers_are_classes(const Table& table, const Column& target, Selection& chosen) {
   const auto marker = std::ranges::find_if(
       target.cells, [](Cell cell) { return cell.is_missing() && cell != Cell(); });
   if (target.words == 0 || marker == target.cells.end()) return false;
-  return std::ranges::none_of(table.columns, [&](const Column& column) {
+  const bool is_class = std::ranges::none_of(table.columns, [&](const Column& column) {
     return column.words == 0 && std::ranges::any_of(column.cells, [&](Cell cell) {
              return cell.is_missing() && column.word(cell) == target.word(*marker);
            });
   });
+  chosen.notes.push_back(fmt::format("{}: {} in {} is {}", table.name, shown(target.word(*marker)),
+                                     shown(target.name),
+                                     is_class ? "a class; if it means unknown, empty those cells"
+                                              : "missing, as it is among the numbers; if it is a "
+                                                "class, add the column to --categorical"));
+  return is_class;
 }
 
 void choose_targets(const Table& table, const TableOptions& options, const Columns& ignored,
@@ -147,13 +153,7 @@ void choose_targets(const Table& table, const TableOptions& options, const Colum
                     : choose_task(chosen.targets, options.task);
   if (schema.task == Task::regress) return;
   schema.classes =
-      find_categories(table, first, is_categorical || markers_are_classes(table, first));
-  if (const auto marker = std::ranges::find_if(schema.classes, means_missing);
-      marker != schema.classes.end() && !is_categorical) {
-    chosen.notes.push_back(
-        fmt::format("{}: {} is a class of {}; if it means unknown, empty those cells", table.name,
-                    shown(*marker), shown(first.name)));
-  }
+      find_categories(table, first, is_categorical || markers_are_classes(table, first, chosen));
   if (schema.classes.size() < 2) {
     fail(
         "{}: the target, {}, is always {}, so there is nothing to learn; name another with "

@@ -111,10 +111,14 @@ std::string wording::other_scores(const Scores& scores) {
 std::string wording::baseline(const Outcome& outcome) {
   if (!outcome.baseline) return "";
   const Scores& scores = *outcome.baseline;
-  return fmt::format("The baseline, always guessing {}, has {} {}{}. The model {} it.",
+  const bool is_narrow =
+      outcome.cv && outcome.scores.headline() - scores.headline() < outcome.cv->spread().deviation;
+  return fmt::format("The baseline, always guessing {}, has {} {}{}. The model {}.",
                      outcome.baseline_guess, measure(scores.task),
                      headline(scores.task, scores.headline()), other_scores(scores),
-                     outcome.beats_baseline() ? "beats" : "does not beat");
+                     !outcome.beats_baseline() ? "does not beat it"
+                     : is_narrow               ? "beats it by less than the spread across folds"
+                                               : "beats it");
 }
 
 std::string wording::own_flags(const Recipe& recipe) {

@@ -44,6 +44,7 @@ inline std::string rounded(double value) {
                                                           : fmt::format("{:.4g}", value);
 }
 inline std::string headline(Task task, double value) {
+  if (std::isnan(value)) return "-";
   return task == Task::classify  ? percent(value)
          : task == Task::regress ? fmt::format("{:.3f}", std::abs(value) < 5e-4 ? 0 : value)
                                  : fmt::format("{:.4g}", value);

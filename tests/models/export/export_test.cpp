@@ -40,12 +40,13 @@ struct StraightThrough {
   static Var vjp(Var g, Var /*y*/, Var /*x*/) { return g; }
 };
 
-// A column far from zero, a constant one, categories, and missing values.
+// A column far from zero, a constant one, categories, dates, and missing values.
 tg::Dataset awkward_table(const tg::TableOptions& options) {
   tg::Random random(1);
-  std::string text = "far,fixed,colour,gappy,u,v,kind\n";
+  std::string text = "when,far,fixed,colour,gappy,u,v,kind\n";
   for (int row = 0; row < 60; ++row) {
     const double a = random.uniform(), b = random.uniform();
+    text += row % 11 ? fmt::format("2024-03-{:02} {:02}:30,", row / 3 + 1, row * 7 % 24) : ",";
     text += fmt::format("{},7,{},{},{},{},{}\n", 1e9 + a, std::array{"red", "blue", ""}[row % 3],
                         row % 7 ? fmt::to_string(b) : "NA", 500 + 90 * a, a * b,
                         a < 0.3   ? "low"
@@ -70,7 +71,7 @@ TEST_CASE("exported models agree with the library on every row, as C and as C++"
       driver.headers += export_c(name, model);
       driver.feed(data.x);
       driver.blocks += fmt::format(
-          "for (int row = 0; row < {1}; ++row) {{ double x[M{0}_INPUTS], y[M{0}_OUTPUTS];\n"
+          "for (int row = 0; row < {1}; ++row) {{ double x[M{0}_INPUTS], y[M{0}_OUTPUTS] = {{0}};\n"
           "for (i = 0; i < M{0}_INPUTS; ++i) x[i] = get();\nput(m{0}_predict(x, y));\n"
           "for (i = 0; i < M{0}_OUTPUTS; ++i) put(y[i]);\n}}\n",
           cases.size() - 1, data.x.shape()[0]);
@@ -168,7 +169,8 @@ int main(void) {
 }
 )");
   CHECK_THAT(run_c(folder, as_c, "main.c other.c"),
-             Has(expected + "far ") && Has(" colour=blue colour=red gappy u v -1"));
+             Has(expected + "when (seconds since 1970) far ") &&
+                 Has(" colour=blue colour=red gappy u v -1"));
 }
 
 TEST_CASE("the export verb names its header and spares its input") {

@@ -86,7 +86,7 @@ TEST_CASE("a report stays small, however large the run") {
     const tg::Scores scores{task, 0.5, 0.5, 1, {0.5}, {1}};
     std::vector<double> guesses(data.y.size());
     for (double& guess : guesses) guess = static_cast<double>(random.below(100));
-    const tg::CvResult cv{{50, {scores, 1, noisy}}, scores, Tensor(data.y.shape(), guesses)};
+    const tg::CvResult cv{{50, {scores, 1, noisy, {0}}}, scores, Tensor(data.y.shape(), guesses)};
     const std::string html =
         html_report(outcome_of(file, data, {.hidden = {2}, .batch = 1000, .epochs = 1}, cv));
     check_sound(html);
@@ -112,7 +112,7 @@ TEST_CASE("train, cv and tune write reports, even into a closed pipe") {
   CHECK_THAT(report("cv mlp --data t.csv --epochs 1 --task regress"), Has("against actual"));
   const std::string tuned =
       report("tune mlp --data t.csv --epochs 2 --folds 2 --out m.safetensors");
-  CHECK(count(tuned, "%</td>") == 27);
+  CHECK(count(tuned, "%</td>") == 27 + 2);  // the trials, and the recalls
   CHECK(count(tuned, "class='best'") == 1);
   CHECK(std::filesystem::exists(folder / "m.safetensors"));
 }

@@ -14,7 +14,7 @@ using tg::Targets;
 using tg::Task;
 
 tg::Dataset read(const std::string& text, const tg::TableOptions& options = {}) {
-  return tg::make_dataset(tg::parse_table(text, "t.csv"), options);
+  return tg::make_dataset(tg::parse_table(text, "t.csv", {}, options.dialect), options);
 }
 std::string refusal(const std::string& text, const tg::TableOptions& options = {}) {
   return error_of([&] { read(text, options); });
@@ -126,8 +126,50 @@ TEST_CASE("labels are in natural order, and spellings of one label are merged") 
   CHECK(data.schema.classes == Strings{"Yes", "no"});
   CHECK(flat(data.y) == "0 1 0 0");
   CHECK_THAT(data.notes.at(0), Has("'YES.' and 'Yes'"));
-  CHECK(read("x,y\n1,caf\xE9\n1,tea\n").schema.classes == Strings{"caf\uFFFD", "tea"});
-  CHECK_THAT(refusal("x,y\n1,\xE9\n1,\xE8\n"), Has("save the file as CSV UTF-8"));
+  CHECK_THAT(refusal("x,y\n1,tea\n1,caf\xE9\n"), Has("line 3, column 2") && Has("--encoding"));
+  CHECK(read("caf\xE9,y\n1,p\n2,q\n").schema.features[0].name == "caf\uFFFD");
+}
+
+TEST_CASE("numbers are read as people write them") {
+  const auto column = [](const std::string& one, const std::string& two, char decimal = 0) {
+    return flat(
+        read(fmt::format("a;y\n{};p\n{};q\n", one, two), {.dialect = {.decimal = decimal}}).x);
+  };
+  CHECK(column("1,234.5", "2") == "1234.5 2");
+  CHECK(column("1.234,5", "1.000") == "1234.5 1000");
+  CHECK(column("1 234 567", "1'000") == "1234567 1000");
+  CHECK(column("-$1.50", "$2") == "-1.5 2");
+  CHECK(column("9,5 %", "\u22123 %") == "9.5 -3");
+  CHECK(column("1.644", "960", ',') == "1644 960");
+  CHECK(column("1.644", "960", '.') == "1.644 960");
+  CHECK(flat(read("a,y\n\"1,234\",p\n2,q\n").x) == "1234 2");
+  CHECK(flat(read("a;b;y\n1.234;0,5;p\n2;1;q\n").x) == "1234 0.5 2 1");
+
+  // One new row cannot show its own decimal mark, so the training table's holds.
+  const tg::Schema german = read("a;b;y\n1.234,5;9%;p\n2;8%;q\n").schema;
+  CHECK(flat(read_for(german, "a;b\n1.644;7%\n").x) == "1644 7");
+  CHECK_THAT(error_of([&] { read_for(german, "a;b\n1;0,07\n"); }), Has("'%' in training"));
+}
+
+// The seconds are those of `date -u +%s`.
+TEST_CASE("dates become seconds, and are never guessed") {
+  const auto table = [](const std::string& one, const std::string& two) {
+    return fmt::format("when;y\n{};p\n{};q\n", one, two);
+  };
+  for (const auto& [one, two] : {std::pair("2024-02-29", "2024-03-01 13:30"),
+                                 {"2024-02-29T00:00:00Z", "2024-03-01T13:30:00.0+02:00"},
+                                 {"29.02.2024", "1.3.2024 13:30:00"},
+                                 {"2/29/2024", "3/1/2024 1:30 PM"},
+                                 {"29 Feb 2024", "1 March 2024 13:30"}}) {
+    CHECK(flat(read(table(one, two)).x) == "1709164800 1709299800");
+  }
+  const std::string unclear = table("01/02/2024", "02/03/2024");
+  CHECK_THAT(refusal(unclear), Has("line 2") && Has("--dates %d/%m/%Y or --dates %m/%d/%Y"));
+  const tg::Schema day_first = read(unclear, {.dialect = {.dates = "%d/%m/%Y"}}).schema;
+  CHECK(flat(read_for(day_first, "when\n01/03/2024\nNA\n").x) == "1709251200 nan");
+  CHECK(read(unclear, {.categorical = "when"}).schema.inputs() == 2);
+  CHECK_THAT(refusal(table("2023-02-27", "2023-02-28") + "2023-02-29;p\n"),
+             Has("line 4, column 1 ('when'): '2023-02-29' is not a date"));
 }
 
 TEST_CASE("headers are told from rows") {
@@ -142,6 +184,10 @@ TEST_CASE("headers are told from rows") {
   CHECK(has_header("2019,2020,label\n" + numbers));
   CHECK_FALSE(has_header("NA,?,1\n" + numbers));
   CHECK_FALSE(has_header("1,2,3\n4,5,6\n"));
+  const std::string unclear = "400,9,650\n" + numbers;
+  CHECK_THAT(refusal(unclear), Has("line 1") && Has("add --header or --no-header"));
+  CHECK(read(unclear, {.dialect = {.header = true}}).x.shape()[0] == 12);
+  CHECK(read(unclear, {.dialect = {.header = false}}).x.shape()[0] == 13);
   CHECK(read("a,a,y\n1,2,3\n4,5,6\n").schema.features[1].name == "a.1");
 }
 
@@ -157,13 +203,17 @@ TEST_CASE("damaged and ambiguous tables are refused with line and column") {
   CHECK_THAT(refusal("a,y\n1,0\n2,1\ninf,1\n"), Has("'inf' is not a plain, finite number"));
   CHECK_THAT(refusal("a,y\n1,0\n2,1\n1e999,1\n"), Has("'1e999'"));
   CHECK_THAT(refusal("a,y\n1,p\n2,\"q\n3,q\n"), Has("line 3, column 2: this quote is never"));
-  CHECK_THAT(refusal("a,y\n\"1,234\",p\n2,q\n"),
-             Has("line 2, column 1 ('a'): the mark in '1,234'"));
-  CHECK_THAT(refusal("a;b;y\n1.234;0,5;p\n2;1;q\n"), Has("the mark in '1.234'"));
+  CHECK_THAT(refusal("a;y\n1,234;p\n2;q\n"), Has("line 2, column 1 ('a'): the mark in '1,234'"));
   CHECK_THAT(refusal("a;y\n1.5;p\n2,5;q\n"), Has("line 3, column 1"));
   CHECK_THAT(
-      refusal("a,b,y\n" + rows(30, [](int i) { return fmt::format("${}.5,1,{}", i, i % 2); })),
-      Has("'$0.5' is not a plain"));
+      refusal("a,y\n$1,p\n$2,q\n$3,p\n" + rows(30, [](int i) { return fmt::format("{}%,p", i); })),
+      Has("line 5, column 1 ('a'): '0%'"));
+  CHECK_THAT(refusal("a,y\n" + rows(30,
+                                    [](int i) {
+                                      return i % 3 ? fmt::format("({}.5),p", i)
+                                                   : fmt::format("{}.5,q", i);
+                                    })),
+             Has("line 3, column 1 ('a'): '(1.5)'"));
   CHECK_THAT(refusal("town,a,y\nAsh,1,2\nElm,3,4\nTotal,4,6\n"),
              Has("line 4, column 1 ('town'): a row of totals"));
   CHECK_THAT(refusal(std::string("a\0,\0b\0", 6)), Has("save it as CSV UTF-8"));
@@ -181,10 +231,15 @@ TEST_CASE("identifiers and row numbers are left out, and features that resemble 
              {.task = task}));
   };
   const auto from = [](int start) { return [=](int i) { return std::to_string(start + i); }; };
-  CHECK_THAT(with_column("Obs", from(1)), Has("'Obs' (row numbers)"));
-  CHECK_THAT(with_column("Sample", from(1001), Task::classify), Has("'Sample' (row numbers)"));
+  CHECK_THAT(with_column("Obs", from(1)), Has("'Obs' (an identifier)"));
+  CHECK_THAT(error_of([&] { with_column("Sample", from(1001), Task::classify); }),
+             Has("add --ignore 1, or --keep 1"));
   CHECK_THAT(with_column("Obs", [](int i) { return std::to_string(i + i / 20); }),
-             Has("(row numbers)"));
+             Has("1 feature;"));
+  const std::string unnamed =
+      rows(30, [](int i) { return fmt::format("{},{},0.{}", i + 1, i % 7, i); });
+  CHECK_THAT(describe(read(unnamed)), Has("'column 1' (row numbers)"));
+  CHECK_THAT(describe(read(unnamed, {.keep = "1"})), Has("2 features"));
   CHECK_THAT(with_column("LIPID", [](int i) { return std::to_string(i * 7); }), Has("2 features"));
   CHECK_THAT(with_column("PassengerId", from(892)), Has("'PassengerId' (an identifier)"));
   CHECK_THAT(with_column("who", [](int i) { return fmt::format("P{}", i); }), Has("an identifier"));
