@@ -13,6 +13,8 @@ namespace tapegrad {
 
 Optimizer::Optimizer(std::vector<Parameter> parameters, double rate)
     : lr(rate), parameters_(std::move(parameters)) {
+  static std::atomic<std::uint64_t> made = 0;
+  serial_ = ++made;
   if (parameters_.empty()) fail("optimiser: there are no parameters to train");
   if (!(rate >= 0) || std::isinf(rate))
     fail("optimiser: the rate is {}, and must be 0 or more", rate);
@@ -104,22 +106,38 @@ void Optimizer::apply_gradients() {
     wider.emplace(f64);
     for (Var& gradient : gradients_) gradient = gradient.value();
   }
+  Recording& tape = current_tape();
+  if (!is_built_in() || Observer::any()) return move_weights();
+  tape.note_read(no_index);
+  if (tape.prompter) return move_as_before(*tape.prompter);
   constexpr std::size_t fewest_planned = 1 << 14;  // weights
   std::size_t size = 0;
   for (const Var gradient : gradients_) size += gradient.size();
-  if (size < fewest_planned || is_compiling() || Observer::any() || Undo::any() || !is_built_in())
-    return move_weights();
+  size < fewest_planned || is_compiling() || Undo::any() ? move_weights() : move_by_plan();
+}
 
-  // A plan moves weights where they lie, without the copies that a tape makes.
+// A compiled function need not record the update again, if all that it depends on is the same.
+void Optimizer::move_as_before(Prompter& prompter) {
+  const auto bits = [](double x) { return std::bit_cast<std::uint64_t>(x); };
+  cause_ = {serial_, bits(lr), bits(clip_norm), bits(clip_value), moving_.size()};
+  for (std::size_t k = 0; k < moving_.size(); ++k)
+    cause_.push_back(moving_[k] << 32 | current_tape().index_of(gradients_[k]));
+  for (const Parameter& state : state_) {
+    if (state.is_frozen()) cause_.push_back(state.version());  // a rule may look at its value
+  }
+  prompter.update(cause_, [this] { move_weights(); });
+}
+
+// A plan moves large weights where they lie, without the copies that an eager tape makes.
+void Optimizer::move_by_plan() {
   std::vector<Tensor> values;
   std::vector<Argument> arguments;
   for (const Var gradient : gradients_) values.push_back(gradient.value());
   for (const Tensor& value : values) arguments.push_back({&value});
   if (!replay_ || replay_.use_count() > 1) replay_ = std::make_shared<Replay>();
-  current_tape().note_read(no_index);
   replay_->run(current_tape().dtype, arguments, [&](std::span<const Var> given, std::vector<Var>&) {
     gradients_.assign(given.begin(), given.end());
-    move_weights();
+    move_as_before(*current_tape().prompter);
   });
 }
 

@@ -47,10 +47,14 @@ class Optimizer {
   void clip_gradients();
   void apply_gradients();
   void move_weights();
+  void move_by_plan();
+  void move_as_before(Prompter& prompter);
 
   std::vector<Parameter> parameters_, state_;
   std::vector<std::size_t> moving_;  // the parameters of this step, with their values and gradients
   std::vector<Var> weights_, gradients_;
+  std::uint64_t serial_;  // shared only with copies, which have the same options
+  std::vector<std::uint64_t> cause_;
   std::shared_ptr<Replay> replay_;  // of large eager updates
 };
 

@@ -18,7 +18,7 @@ Rehearsal::Scope::Scope(Rehearsal& rehearsal, const Signature* last) : rehearsal
   tape.rewind({});
   tape.prompter = &rehearsal;
   rehearsal.last_ = last;
-  rehearsal.agreed_ = rehearsal.spelled_ = rehearsal.sweep_count_ = 0;
+  rehearsal.agreed_ = rehearsal.spelled_ = rehearsal.sweep_count_ = rehearsal.update_count_ = 0;
   rehearsal.words_.clear();
   rehearsal.spell([&](auto say) { say(Word(tape.dtype)); });
 }
@@ -109,9 +109,39 @@ void Rehearsal::sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
   spelled_ = tape.nodes.size();
 }
 
+void Rehearsal::update(std::span<const Word> cause, FunctionRef<void()> record) {
+  Recording& tape = *tape_;
+  std::vector<Sources::Read>& reads = tape.sources.reads;
+  if (tape.dependence.is_in_body || Observer::any()) return record();
+  spell_nodes();
+  cause_.assign(cause.begin(), cause.end());
+  cause_.push_back(tape.nodes.size());
+  for (const Sources::Read& read : reads) {
+    cause_.push_back(address(read.parameter.get()));
+    cause_.push_back(Word{read.node} << 32 | read.assigned);
+  }
+  if (update_count_ == updates_.size()) updates_.emplace_back();
+  Update& known = updates_[update_count_++];
+  if (last_ && known.end && known.cause == cause_) {
+    tape.rewind(*known.end);
+    for (std::size_t i = 0; const Sources::Read& read : known.reads) {
+      if (i == reads.size()) tape.sources.add(read.parameter, read.node);
+      reads[i++].assigned = read.assigned;
+    }
+    agreed_ = known.words, spelled_ = tape.nodes.size();
+    return;
+  }
+  known.end.reset();
+  record();
+  spell_nodes();
+  known.end = tape.mark(), known.cause = cause_, known.reads = reads;
+  known.words = last_ ? agreed_ : words_.size();
+}
+
 Signature* Rehearsal::finish(std::span<const Var> results) {
   const Sources& sources = tape_->sources;
   sweeps_.resize(sweep_count_);
+  updates_.resize(update_count_);
   spell_nodes();
   spell([&](auto say) {
     say(Word{1}, sources.reads.size(), sources.tensors.size(), results.size());

@@ -9,7 +9,8 @@ namespace tapegrad::plan {
 using Signature = std::vector<std::uint64_t>;
 
 // Each recording is written over the one before. A sweep through built-in rules follows from the
-// nodes before it, so while those are the same as last time, its own are still there.
+// nodes before it, so while those are the same as last time, its own are still there. So are those
+// of a built-in optimiser.
 class Rehearsal : Prompter {
  public:
   // While it lives, the current tape, which is new, is compared with the signature that the last
@@ -32,9 +33,16 @@ class Rehearsal : Prompter {
     std::vector<Index> gradients;
     std::vector<std::shared_ptr<const void>> held;
   };
+  struct Update {
+    std::optional<Recording::Mark> end;
+    Signature cause;
+    std::size_t words;  // of the signature, up to its end
+    std::vector<Sources::Read> reads;
+  };
 
   void sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt, std::span<Var> gradients,
              bool values_only) override;
+  void update(std::span<const std::uint64_t> cause, FunctionRef<void()> record) override;
   void spell_nodes();
   template <class Words>
   void spell(Words each_word);
@@ -48,7 +56,9 @@ class Rehearsal : Prompter {
   Signature words_;                  // filled from the first difference on
   std::size_t spelled_ = 0;          // nodes
   std::vector<Sweep> sweeps_;
-  std::size_t sweep_count_ = 0;
+  std::vector<Update> updates_;
+  std::size_t sweep_count_ = 0, update_count_ = 0;
+  Signature cause_;
 };
 
 }  // namespace tapegrad::plan

@@ -180,3 +180,60 @@ TEST_CASE("a model with an output keeps its targets' units, unless it asks other
   scaled.fit_scalers({x, counts});
   CHECK(scaled.target_scaler().offset[0] == 3);
 }
+
+TEST_CASE("a compiled update follows every change that an eager one does") {
+  const auto trained = [](bool compiled) {
+    tg::Random random(3);
+    const tg::Parameter a(random.normal({3})), b(random.normal({3}));
+    tg::Adam adam({a, b}, {.lr = 0.1});
+    tg::Sgd sgd({a, b}, {.lr = 0.1});
+    int swapped = 0, uses_b = 1, halves = 0, by_sgd = 0;
+    const auto body = [&] {
+      const tg::Var first = swapped ? b : a, second = swapped ? a : b;
+      const tg::Var loss = sum(sin(first)) + (uses_b ? sum(square(second)) : tg::Var(0));
+      if (halves) a.assign(0.5 * first);
+      by_sgd ? sgd.minimize(loss) : adam.minimize(loss);
+    };
+    auto step = tg::compile(body);
+    const std::function<void()> changes[] = {
+        [&] { swapped ^= 1; },
+        [&] { uses_b ^= 1; },
+        [&] { halves ^= 1; },
+        [&] { by_sgd ^= 1; },
+        [&] { adam.lr *= 0.9; },
+        [&] { adam.clip_norm = 1 - adam.clip_norm; },
+        [&] { sgd.clip_value = 0.3 - sgd.clip_value; },
+        [&] { b.freeze(!b.is_frozen()); },
+        [&] { sgd = tg::Sgd({a, b}, {.lr = 0.1, .weight_decay = random.uniform()}); },
+        [&] { adam = tg::Adam({a, b}, {.lr = 0.1, .beta1 = random.uniform()}); },
+        [&] {  // as if b had sat out half of a step
+          if (adam.state()[4].item() > adam.state().back().item() + 1)
+            adam.state().back().set(tg::Tensor(adam.state().back().item() + 0.5));
+        }};
+    for (int i = 0; i < 400; ++i) {
+      if (i % 3 == 0) changes[random.below(std::size(changes))]();
+      const tg::Tape tape;
+      compiled ? step() : body();
+    }
+    const tg::Tape tape;
+    return concat({tg::Var(a), b}).value();
+  };
+  CHECK(distance(trained(true), trained(false)) < 1e-9);
+}
+
+TEST_CASE("large weights move eagerly as small ones do") {
+  const auto trained = [](std::size_t size) {
+    const tg::Parameter w(tg::Tensor::full({size}, 0.7));
+    tg::AdamW adam({w}, {.lr = 0.1});
+    for (int i = 0; i < 5; ++i, adam.lr /= 2) {
+      const tg::Tape tape;
+      const tg::Var loss = sum(square(w));
+      const double before = w.value()[0];
+      adam.minimize(loss);
+      CHECK(grad(loss, w).value()[0] == 2 * before);
+      CHECK(tg::Var(w).value()[0] == w.value()[0]);
+    }
+    return w.value()[size - 1];
+  };
+  CHECK(trained(40'000) == Approx(trained(2)).epsilon(1e-14));
+}
