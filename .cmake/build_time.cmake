@@ -8,7 +8,7 @@ if(TAPEGRAD_SANITIZE)
 endif()
 set(cold_code
     "core/(check|files)/"
-    "models/kit/(arrays|check_model|cross_validation|estimator_state|model|model_file|recipe|tune)\\."
+    "models/kit/(arrays|check_model|cross_validation|estimator_state|model|model_file|overfitting|recipe|tune)\\."
     "models/kit/tables/schema\\."
     "models/tools/")
 # Kernels keep an inlining budget of their own, and the others have flags or a main() of their own.

@@ -216,7 +216,7 @@ TEST_CASE("a compiled update follows every change that an eager one does") {
       compiled ? step() : body();
     }
     const tg::Tape tape;
-    return concat({tg::Var(a), b}).value();
+    return tg::concat({tg::Var(a), b}).value();
   };
   CHECK(distance(trained(true), trained(false)) < 1e-9);
 }

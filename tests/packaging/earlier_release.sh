@@ -7,8 +7,8 @@ cmake --install "$1" --prefix "$scratch/prefix" >/dev/null
 cp -R "$here/earlier_release" project
 tar xzf "$here/../fixtures/release_0.1.0.tar.gz" -C project
 # The changelog's step for headers that have moved.
-sed -i -E 's#tapegrad/(models/tables/dataset|optim/scaler).hpp#tapegrad/tapegrad.hpp#' \
-  project/examples/tutorial/step2_by_hand.cpp
+sed -i -E 's#tapegrad/(models/tables/dataset|optim/scaler|core/random).hpp#tapegrad/tapegrad.hpp#' \
+  project/examples/tutorial/step2_by_hand.cpp project/examples/tutorial/kernel.hpp
 cmake -S project -B build -DCMAKE_PREFIX_PATH="$scratch/prefix" -DFIXTURES="$here/../fixtures"
 cmake --build build
 ctest --test-dir build --output-on-failure --no-tests=error
