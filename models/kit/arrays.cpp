@@ -74,6 +74,8 @@ Dataset make_dataset(Tensor x, Tensor y, Task task) {
   const std::size_t targets = task == Task::unsupervised                        ? 0
                               : task == Task::classify || y.shape().rank() != 2 ? 1
                                                                                 : y.shape()[1];
+  if (targets > max_columns || (targets == 0 && task == Task::regress))
+    fail("make_dataset: y {} must have 1 to {} numbers in a row", y.shape(), max_columns);
   for (std::size_t i = 0; i < targets; ++i)
     schema.targets.push_back(targets == 1 ? "y" : fmt::format("y{}", i + 1));
   if (task == Task::classify)

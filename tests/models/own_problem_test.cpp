@@ -151,6 +151,9 @@ TEST_CASE("arrays keep their shape") {
   CHECK(tg::train("mlp", file.dataset(both)).predict(x) == list({0, 1, 0}));
   CHECK_THAT(error_of([&] { file.dataset(first); }), Has("no array y"));
   CHECK_THAT(error_of([&] { file.dataset(both, {.target = "1"}); }), Has("not a table"));
+  const Tensor narrow = Tensor::zeros({1, 1}), wide = Tensor::zeros({1, 100'001});
+  CHECK_THAT(error_of([&] { make_dataset(wide, narrow, tg::Task::regress); }), Has("1 to 100000"));
+  CHECK_THAT(error_of([&] { make_dataset(narrow, wide, tg::Task::regress); }), Has("1 to 100000"));
 }
 
 TEST_CASE("a series is cut into windows, and split in time") {
@@ -170,6 +173,7 @@ TEST_CASE("a series is cut into windows, and split in time") {
     CHECK(fold.test == tg::Rows(1, static_cast<std::uint32_t>(i + 1)));
   }
   CHECK_THAT(error_of([&] { table("gru", text); }), Has("too few for a window of 24"));
+  CHECK_THAT(error_of([&] { table("gru", text, {.window = 100'001}); }), Has("limit of 100000"));
   CHECK_THAT(error_of([&] { table("mlp", text, {.window = 2}); }), Has("does not forecast"));
 }
 

@@ -29,7 +29,15 @@ same() {
 same cv mlp --repeats 2 --report report.html
 same cv mlp --folds 2 # fewer jobs than ranks
 same tune mlp --out best.safetensors
-same train mlp --out model.safetensors
+
+# Other verbs leave MPI alone, so a script may call them on any of its ranks, and more than once.
+launch -n 2 sh -c '
+  set -e
+  "$0" train xor --epochs 5 --out "model$OMPI_COMM_WORLD_RANK"
+  [ "$OMPI_COMM_WORLD_RANK" = 0 ] || "$0" list
+  "$0" cv mlp --data table.csv --epochs 2
+  "$0" export "model$OMPI_COMM_WORLD_RANK"' "$tapegrad" >out
+[ "$(grep -c '^perceptron ' out) $(grep -c '^On held-out' out) $(grep -c 'int model_predict' out)" = "1 1 2" ]
 
 # fails STATUS PATTERN MPIRUN-ARGUMENT...: the job ends with that status, and says why once.
 fails() {

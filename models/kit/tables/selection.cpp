@@ -9,6 +9,7 @@
 #include <tapegrad/models/kit/tables/columns.hpp>
 #include <tapegrad/models/kit/tables/dates.hpp>
 #include <tapegrad/models/kit/tables/selection.hpp>
+#include <tapegrad/models/kit/tables/splitter.hpp>
 #include <tapegrad/models/kit/tables/text.hpp>
 
 namespace tapegrad::detail {
@@ -285,6 +286,9 @@ Selection choose_columns(const Table& table, const TableOptions& options) {
   if (options.task != Task::unsupervised)
     choose_targets(table, options, ignored, categorical, chosen);
   if ((chosen.schema.window = options.window) > 0) {
+    if (options.window > max_columns / chosen.targets.size())
+      fail("a window of {} passes the limit of {} numbers in one example; use a shorter --window",
+           options.window, max_columns);
     chosen.schema.shape = {options.window, chosen.targets.size()};
     chosen.schema.target_positions.clear();
     chosen.features = std::exchange(chosen.targets, {});

@@ -18,7 +18,7 @@ int run_command(int argc, char** argv) {
     join_ranks({argv, argv + argc});
     Options options;
     const Verb verb = parse_arguments(argc, argv, options);
-    prepare_ranks(verb == cv || verb == command::tune, options);
+    prepare_ranks(verb != nullptr, options);
     set_num_threads(options.threads);
     const int status = verb ? verb(options) : 0;
     if (std::fflush(stdout) == 0 && !std::ferror(stdout)) return status;

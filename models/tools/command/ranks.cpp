@@ -78,11 +78,6 @@ std::uint64_t hash_of(const Tensor& tensor) {
       {static_cast<const char*>(tensor.data()), tensor.size() * size_of(tensor.dtype())});
 }
 
-void leave_to_rank_0() {
-  leave();
-  if (rank != 0) throw Dismissed{0};
-}
-
 // A launcher may bind a rank to some cores, or leave several ranks to divide a machine.
 std::size_t own_cores() {
   MPI_Comm machine;
@@ -101,6 +96,9 @@ std::size_t own_cores() {
 }  // namespace
 
 void join_ranks(std::span<char* const> arguments) {
+  // A launcher lets each rank start MPI once, and all must do so. Other verbs have no use for it.
+  const std::string_view verb = arguments.size() > 1 ? arguments[1] : "";
+  if (verb != "cv" && verb != "tune") return;
   // Starting MPI is slow, so it takes the sign of a launcher: Open MPI's, or a PMIx or PMI one.
   const auto signs = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"};
   if (std::ranges::none_of(signs, [](const char* name) { return std::getenv(name); })) return;
@@ -119,7 +117,7 @@ void join_ranks(std::span<char* const> arguments) {
 void prepare_ranks(bool has_jobs, Options& options) {
   if (ranks == 1) return;
   meet(0);
-  if (!has_jobs) return leave_to_rank_0();
+  if (!has_jobs) return leave();  // it was --help
   if (options.threads == 0) options.threads = own_cores();
   if (rank != 0) options.out = options.report = "";
 }
@@ -154,7 +152,8 @@ std::vector<std::vector<double>> run_on_ranks(std::size_t count, const Job& job,
       MPI_Recv(result.data(), size, MPI_DOUBLE, owner, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
   }
-  leave_to_rank_0();
+  leave();
+  if (rank != 0) throw Dismissed{0};
   return results;
 }
 

@@ -15,10 +15,11 @@ struct Dismissed {
   int status;
 };
 
-// Call it first. Ranks other than 0 print nothing from then on, except their failures.
+// Call it first. For cv and tune, ranks other than 0 print nothing from then on, except their
+// failures. For other verbs, each process is alone.
 void join_ranks(std::span<char* const> arguments);
 
-// Dismisses the other ranks unless the verb has jobs. Otherwise gives each its part of the cores.
+// Gives each rank its part of the cores; or, with no jobs to come, ends MPI.
 void prepare_ranks(bool has_jobs, Options& options);
 
 // Runs this rank's jobs with `local`. Only rank 0 returns, with the results of all.

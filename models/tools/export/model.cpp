@@ -114,7 +114,9 @@ std::string export_c(const std::string& name, const Model& model) {
     return c::array(name + suffix, Tensor({values.size()}, values));
   };
   std::string capitals = name;
-  for (char& c : capitals) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  if (std::ranges::none_of(name, [](char c) { return c >= 'A' && c <= 'Z'; })) {  // Net is not net
+    for (char& c : capitals) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  }
   const auto [meaning, finish] = outputs_of(name, model);
 
   std::string text =

@@ -173,6 +173,60 @@ int main(void) {
                  Has(" colour=blue colour=red gappy u v -1"));
 }
 
+TEST_CASE("classifiers compile for an AVR, with prefixes that differ only in case") {
+  const Scratch folder;
+  const auto header = [](const char* name, const char* activation, const char* dtype,
+                         const char* ignore) {
+    return export_c(
+        name,
+        tg::train(
+            "mlp", awkward_table({.ignore = ignore}),
+            {{"epochs", "1"}, {"hidden", "3"}, {"activation", activation}, {"dtype", dtype}}));
+  };
+  tg::write_atomically(folder / "main.c", header("net", "gelu", "f32", "") +
+                                              header("Net", "softplus", "f32", "u") +
+                                              header("nEt", "elu", "f64", "u,v") + R"(
+int main(void) {
+  double x[NET_INPUTS] = {0}, y[NET_OUTPUTS];
+  if (NET_INPUTS != 8 || Net_INPUTS != 7 || nEt_INPUTS != 6) return 1;
+  return net_predict(x, y) < 0 || Net_predict(x, y) < 0 || nEt_predict(x, y) < 0;
+}
+)");
+  run_c(folder, as_c);
+  if (shell("command -v avr-gcc").status != 0)
+    return fmt::print("SKIPPED: classifiers compile for an AVR (needs avr-gcc)\n");
+  for (const char* compiler : {"avr-gcc -std=c99", "avr-g++ -x c++ -std=c++11"}) {
+    const Ran ran =
+        shell(fmt::format("{} -mmcu=atmega2560 -Os -Wall -Wextra -Werror main.c -lm", compiler),
+              folder.path);
+    INFO(ran.err.substr(0, 3000));
+    CHECK(ran.status == 0);
+  }
+}
+
+TEST_CASE("the maths that an AVR lacks agrees with libm") {
+  std::vector<double> points{0, 1e-20, -1e-9, 0.999, 1, 800, -800, HUGE_VAL, -HUGE_VAL, NAN};
+  for (int i = -60; i <= 60; ++i) points.push_back(i / 7.0);
+  const Tensor x({points.size()}, points);
+  const auto all = [](Var a) { return std::array{log1p(a), expm1(a), erf(a), erfc(a)}; };
+  Driver driver;
+  driver.headers = "#include <math.h>\n#define __AVR__\n" + tg::export_c("all", all, {x.shape()});
+  driver.call("all", {x}, {x, x, x, x});
+  REQUIRE_THAT(driver.headers, Has("tapegrad_erf"));
+  const std::string output = driver.run(as_c);
+  std::string_view bytes = output;
+  take(bytes, {});
+  for (const auto exact :
+       std::array<double (*)(double), 4>{std::log1p, std::expm1, std::erf, std::erfc}) {
+    for (const double point : points) {
+      const double given = take(bytes, {}).item(), wanted = exact(point);
+      CAPTURE(point, given, wanted);
+      CHECK((std::isnan(wanted) ? std::isnan(given)
+                                : given == wanted || std::abs(given / wanted - 1) < 1e-7));
+    }
+  }
+}
+
 TEST_CASE("the export verb names its header and spares its input") {
   const Scratch folder;
   const auto run = [&](const char* command) { return shell(command, folder.path); };
