@@ -38,6 +38,11 @@ struct LeNet : tg::Module {
   }
 };
 
+// Large pictures go in smaller batches, to spare memory.
+void adapt(tg::Recipe& r, const tg::Dataset& data) {
+  r.batch = std::clamp<std::size_t>((1 << 18) / data.schema.inputs(), 8, 64);
+}
+
 const tg::RegisterModel model{{
     .summary = "LeNet-5 on pictures: Fashion-MNIST, or your own",
     .design = {.network = tg::build<LeNet>, .replay_unchecked = true},
@@ -48,6 +53,7 @@ const tg::RegisterModel model{{
                .epochs = 7,
                .scaling = tg::Scaling::min_max,
                .dtype = tg::f32},
+    .adapt = adapt,
     .data = {{.name = "fashion-mnist", .make = tg::fashion_mnist}},
 }};
 

@@ -91,6 +91,9 @@ void Estimator::fit_scalers(const Examples& examples) {
   require_suitable(examples);
   inputs_ = Scaler::fit(with_derived(flat(examples.x), problem_.derived), recipe_.scaling,
                         problem_.shape.rank() == 0);
+  // At midnight and noon alone, the day's sine is only rounding error, which must not be stretched.
+  for (std::size_t j = problem_.inputs; j < problem_.width(); ++j)
+    inputs_.spread[j] = std::max(inputs_.spread[j], 0.5);
   const bool keeps_units = design_.output || recipe_.scaling == Scaling::none;
   if (regresses())
     targets_ = Scaler::fit(examples.y, design_.target_scaling.value_or(

@@ -46,7 +46,9 @@ Tensor Estimator::outputs(const Tensor& given) const {
   const Tensor x = flat(given);
   if (x.shape().rank() != 2 || x.shape()[1] != problem_.inputs)
     fail("predict: shape {} is not [rows, {}]", x.shape(), problem_.inputs);
-  const std::size_t stretch = std::clamp<std::size_t>((1 << 19) / problem_.inputs, 256, 8192);
+  std::size_t stretch = std::clamp<std::size_t>((1 << 19) / problem_.inputs, 256, 8192);
+  // A picture or a window grows manyfold inside a network, so take no more than training did.
+  if (problem_.shape.rank() > 1 && !takes_flat_rows_) stretch = std::min(stretch, recipe_.batch);
   const std::size_t rows = x.shape()[0], width = output_count();
   const Tensor doubles = x.to(f64);
   Tensor result = Tensor::empty({rows, width});

@@ -38,6 +38,7 @@ launch -n 2 sh -c '
   "$0" cv mlp --data table.csv --epochs 2
   "$0" export "model$OMPI_COMM_WORLD_RANK"' "$tapegrad" >out
 [ "$(grep -c '^perceptron ' out) $(grep -c '^On held-out' out) $(grep -c 'int model_predict' out)" = "1 1 2" ]
+launch -n 1 sh -c 'for i in 1 2; do "$0" cv mlp --data table.csv --epochs 1 || exit; done' "$tapegrad"
 
 # fails STATUS PATTERN MPIRUN-ARGUMENT...: the job ends with that status, and says why once.
 fails() {

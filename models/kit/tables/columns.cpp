@@ -121,7 +121,6 @@ bool is_named_identifier(const Table& table, const Column& column) {
 }
 
 bool names_each_row(const Column& column) {
-  if (!holds_text(column)) return false;
   const Levels levels = find_levels(column, max_categories);
   const std::size_t count = levels.labels.size();
   return count > few ? levels.seldom_repeat() : count == column.cells.size() && count > few / 2;

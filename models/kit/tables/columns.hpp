@@ -30,7 +30,7 @@ bool holds_text(const Column& column);
 
 // Named like an identifier or an index, and seldom repeating.
 bool is_named_identifier(const Table& table, const Column& column);
-// Text that seldom repeats.
+// Of text: whether it seldom repeats.
 bool names_each_row(const Column& column);
 // Whole numbers that count up, with few gaps.
 bool is_counter(const Column& column);

@@ -129,6 +129,10 @@ Layout find_layout(std::string_view text, const std::string& name, const HeaderT
   text =
       text.substr(0, text.find_first_of("\r\n", std::max<std::size_t>(1 << 18, 20 * first_line)));
   Layout layout{.separator = find_separator(text)};
+  // Under the name of a model's only feature, a blank is part of a cell: 2024-03-01 06:00.
+  Splitter whole_lines(text, ';');
+  if (Record top; header_test && whole_lines.next(top) && header_test(top.cells) == true)
+    layout.separator = ';';
   const Sample sample(text, layout.separator);
   const std::span<const Record> records = sample.records;
   if (records.empty()) return layout;

@@ -79,7 +79,7 @@ const Column& default_target(const Table& table, const Columns& ignored) {
     const Column& column = table.columns[i];
     if (has(ignored, column)) continue;
     if (is_named_identifier(table, column) ? find_levels(column, max_categories).seldom_repeat()
-                                           : names_each_row(column)) {
+                                           : holds_text(column) && names_each_row(column)) {
       fail("{}: the last column, {}, looks like an identifier; name the target with --target ({})",
            table.name, shown(column.name), list_columns(table));
     }
@@ -180,9 +180,8 @@ std::optional<Feature> feature_of(const Table& table, const Column& column, bool
   if (const auto dates = is_categorical ? std::nullopt : read_dates(table, column)) {
     feature.date_format = dates->format;
     feature.periods = periods_in(dates->seconds);
-  } else if (!is_wanted && names_each_row(column)) {
-    return {};
   } else if (is_categorical || holds_text(column)) {
+    if (!is_wanted && names_each_row(column)) return {};
     feature.categories = find_categories(table, column);
   } else {
     feature.unit = column.unit;

@@ -33,7 +33,7 @@ int report_failure(const std::string& message, int status) {
 namespace tapegrad::command {
 namespace {
 
-using namespace std::chrono_literals;
+using namespace std::literals;
 
 int rank = 0, ranks = 1;  // ranks > 1 exactly while MPI is running
 
@@ -102,6 +102,7 @@ void join_ranks(std::span<char* const> arguments) {
   // Starting MPI is slow, so it takes the sign of a launcher: Open MPI's, or a PMIx or PMI one.
   const auto signs = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"};
   if (std::ranges::none_of(signs, [](const char* name) { return std::getenv(name); })) return;
+  if (const char* size = std::getenv("OMPI_COMM_WORLD_SIZE"); size && size == "1"sv) return;
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -87,6 +87,18 @@ TEST_CASE("a blank means in new rows what it did in training") {
   CHECK(costs.at(1) == Approx(401).margin(30));
 }
 
+TEST_CASE("an hour that training never saw gets a sane prediction") {
+  const Desk desk;
+  std::string text = "when,y\n";
+  for (int i = 0; i < 56; ++i)
+    text += fmt::format("2024-02-{:02} {}:00,{}.5\n", i / 2 + 1, i % 2 * 12, i % 2 * 10);
+  desk.write("twice.csv", text);
+  desk.write("new.csv", "when\n2024-02-10 06:00\n");
+  desk.json("tapegrad train mlp --data twice.csv --out m");
+  const double y = desk.json("tapegrad predict m --data new.csv")["predictions"][0];
+  CHECK((y > -5 && y < 15));
+}
+
 TEST_CASE("a model that only guesses the commonest class is shown up") {
   const Tables desk;
   const std::string command = "tapegrad cv mlp --data rare.csv --epochs 5";  // 20 frauds in 1,000
