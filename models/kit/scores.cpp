@@ -49,8 +49,10 @@ Scores score(Task task, const Tensor& predicted, const Tensor& actual,
     // Labels that are not class indices, such as -1, have an accuracy but no recall.
     const auto is_index = [](double label) { return label >= 0 && label < max_categories; };
     if (!std::ranges::all_of(truth, is_index)) return scores;
-    for (std::size_t i = 0; i < truth.size(); ++i)
-      add_hits(scores, static_cast<std::size_t>(truth[i]), guess[i] == truth[i], 1);
+    for (std::size_t i = 0; i < truth.size(); ++i) {
+      const auto label = static_cast<std::size_t>(truth[i]);
+      add_hits(scores, label, guess[i] == truth[i], 1);
+    }
     finish_recall(scores);
     scores.auc = area_under_curve(leanings, truth);
     return scores;

@@ -322,7 +322,7 @@ Selection choose_columns(const Table& table, const TableOptions& options) {
       chosen.features.push_back(&column);
       chosen.schema.features.push_back(std::move(*feature));
     } else {
-      leave_out(column, "an identifier");
+      leave_out(column, "an identifier, or text that seldom repeats");
     }
   }
   if (chosen.features.empty()) {
