@@ -9,6 +9,7 @@
 #include <tapegrad/models/kit/tables/columns.hpp>
 #include <tapegrad/models/kit/tables/dates.hpp>
 #include <tapegrad/models/kit/tables/selection.hpp>
+#include <tapegrad/models/kit/tables/splitter.hpp>
 #include <tapegrad/models/kit/tables/text.hpp>
 
 namespace tapegrad::detail {
@@ -78,7 +79,7 @@ const Column& default_target(const Table& table, const Columns& ignored) {
     const Column& column = table.columns[i];
     if (has(ignored, column)) continue;
     if (is_named_identifier(table, column) ? find_levels(column, max_categories).seldom_repeat()
-                                           : names_each_row(column)) {
+                                           : holds_text(column) && names_each_row(column)) {
       fail("{}: the last column, {}, looks like an identifier; name the target with --target ({})",
            table.name, shown(column.name), list_columns(table));
     }
@@ -179,9 +180,8 @@ std::optional<Feature> feature_of(const Table& table, const Column& column, bool
   if (const auto dates = is_categorical ? std::nullopt : read_dates(table, column)) {
     feature.date_format = dates->format;
     feature.periods = periods_in(dates->seconds);
-  } else if (!is_wanted && names_each_row(column)) {
-    return {};
   } else if (is_categorical || holds_text(column)) {
+    if (!is_wanted && names_each_row(column)) return {};
     feature.categories = find_categories(table, column);
   } else {
     feature.unit = column.unit;
@@ -285,6 +285,9 @@ Selection choose_columns(const Table& table, const TableOptions& options) {
   if (options.task != Task::unsupervised)
     choose_targets(table, options, ignored, categorical, chosen);
   if ((chosen.schema.window = options.window) > 0) {
+    if (options.window > max_columns / chosen.targets.size())
+      fail("a window of {} passes the limit of {} numbers in one example; use a shorter --window",
+           options.window, max_columns);
     chosen.schema.shape = {options.window, chosen.targets.size()};
     chosen.schema.target_positions.clear();
     chosen.features = std::exchange(chosen.targets, {});
@@ -319,7 +322,7 @@ Selection choose_columns(const Table& table, const TableOptions& options) {
       chosen.features.push_back(&column);
       chosen.schema.features.push_back(std::move(*feature));
     } else {
-      leave_out(column, "an identifier");
+      leave_out(column, "an identifier, or text that seldom repeats");
     }
   }
   if (chosen.features.empty()) {
