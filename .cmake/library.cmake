@@ -46,6 +46,8 @@ set_target_properties(tapegrad PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_features(tapegrad PUBLIC cxx_std_20)
 set(library_flags ${tuned_flags} -fno-math-errno -fno-semantic-interposition -fno-tree-slp-vectorize)
 target_compile_options(tapegrad PUBLIC -ffp-contract=off PRIVATE ${library_flags})
+# Boost before 1.80 would use std::unary_function, which libc++ has dropped.
+target_compile_definitions(tapegrad PRIVATE BOOST_NO_CXX98_FUNCTION_BASE=)
 if(has_levels)
   tapegrad_add_levels(tapegrad)
 endif()

@@ -31,7 +31,7 @@ struct Unfolded {
         options.padding > 0 ? pad(x, std::vector(2 * (rank - 2), options.padding), filler) : Var(x);
     const Var image = rank == 4 ? padded : unsqueeze(padded, 2);
     const Shape shape = image.shape();
-    if (height * width * options.stride == 0 || height > shape[2] || width > shape[3]) {
+    if (std::min({height, width, options.stride}) == 0 || height > shape[2] || width > shape[3]) {
       fail_at(site_of(x),
               "{}: a window of {} by {} with a stride of {} does not fit {} with a padding of {}",
               op, height, width, options.stride, given, options.padding);
@@ -137,6 +137,11 @@ Var pad(Arg x, const std::vector<std::size_t>& amounts, double value) {
   if (amounts.size() % 2 != 0 || amounts.size() > 2 * rank)
     fail_at(site_of(x), "pad: {} amounts are not two for each of the last axes of {}",
             amounts.size(), x.shape());
+  for (const std::size_t amount : amounts) {
+    if (amount > Shape::max_size)  // as a negative one is, once it is unsigned
+      fail_at(site_of(x), "pad: a padding of {} is not from 0 to {}",
+              static_cast<std::int64_t>(amount), Shape::max_size);
+  }
   Var padded = identity(x);
   for (std::size_t i = 0; i < amounts.size(); i += 2) {
     const std::size_t axis = rank - 1 - i / 2;

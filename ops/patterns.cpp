@@ -15,7 +15,8 @@ Mask detail::is_on_or_below(const char* op, const Arg& x, double diagonal) {
 Tensor arange(double start, double end, double step) {
   const double count = std::max(std::ceil((end - start) / step), 0.0);
   if (step == 0 || !(count <= static_cast<double>(Shape::max_size)))
-    fail("arange: steps of {} do not lead from {} to {}", step, start, end);
+    fail("arange: steps of {} do not lead from {} to {} within the limit of {} elements", step,
+         start, end, Shape::max_size);
   Tensor values = Tensor::empty({static_cast<std::size_t>(count)});
   for (double i = 0; double& value : values.mutable_values<double>()) value = start + i++ * step;
   return values;

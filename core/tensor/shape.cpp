@@ -20,7 +20,7 @@ Shape Shape::with(std::size_t axis, std::size_t size) const {
   Shape result = *this;
   std::uint32_t& chosen = result.sizes_[max_rank - rank_ + axis];
   chosen = 1;
-  if (size > max_size || size * result.size() > max_size) refuse(result, size);
+  if (size > max_size || size * result.size() > max_size) refuse(without(axis), size);
   chosen = static_cast<std::uint32_t>(size);
   return result;
 }

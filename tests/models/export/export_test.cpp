@@ -130,6 +130,16 @@ TEST_CASE("functions export with their gradients, exact constants and checked in
   for (std::size_t i = 1; i < indices.size(); ++i) CHECK(take(bytes, {2})[0] == -1);
 }
 
+TEST_CASE("a slice of an argument keeps its elements when it is reshaped") {
+  const auto column = [](Var x) { return reshape(select(x, 1, 1), {2, 2}); };
+  Driver driver;
+  driver.headers = tg::export_c("column", column, {{4, 2}});
+  driver.call("column", {tg::arange(8).reshape({4, 2})}, {Tensor::zeros({2, 2})});
+  const std::string output = driver.run(as_c);
+  std::string_view bytes = output;
+  CHECK(take(bytes, {5}).to_vector() == std::vector{0.0, 1.0, 3.0, 5.0, 7.0});
+}
+
 TEST_CASE("export refuses what C cannot do") {
   const auto refusal = [](auto function, const std::string& name = "f") {
     return error_of([&] { tg::export_c(name, function, {{3}}); });

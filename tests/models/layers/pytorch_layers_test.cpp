@@ -89,6 +89,8 @@ TEST_CASE("layers name the shape that they need") {
   CHECK_THAT(error_of([&] { tg::Conv2d(3, 1, 2)(image); }),
              Has("channels on axis 1") && Has("pytorch_layers_test"));
   CHECK_THAT(error_of([&] { tg::Conv2d(2, 1, 5)(image); }), Has("does not fit"));
+  CHECK_THAT(error_of([&] { pad(image, {SIZE_MAX, 1}); }), Has("a padding of -1"));
+  CHECK_THAT(error_of([&] { pad(image, {1 << 30, 1 << 30}); }), Has("passes the limit"));
   CHECK_THAT(error_of([&] { tg::Conv2d(2, 1, 2, {.stride = 0})(image); }), Has("stride of 0"));
   CHECK_THAT(error_of([&] { max_pool2d(rows, 2); }), Has("[batch, channels, height, width]"));
   CHECK_THAT(error_of([&] { tg::Gru(5, 2)(rows); }), Has("[batch, time, 5]"));
