@@ -66,6 +66,7 @@ TAPEGRAD_BINARY_OP(Fmod, fmod)
 // |a| with the sign of b.
 struct Copysign {
   static constexpr auto name = "copysign";
+  static constexpr bool zero_is_no_gradient = true;
   static auto value(auto a, auto b) { return copysign(a, b); }
   template <class V>
   static V vjp(int k, V g, V y, V a, V /*b*/) {

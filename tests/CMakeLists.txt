@@ -12,6 +12,10 @@ tapegrad_headers(test_headers support/catch.hpp)
 target_link_libraries(test_headers PRIVATE Catch2::Catch2)
 target_compile_options(test_headers PRIVATE ${light_flags})
 
+if(TAPEGRAD_SANITIZE)
+  set(left_out ~[scores])  # long runs of code that other tests reach too
+endif()
+
 # One program for each folder: tests/core/plan/*.cpp become core_plan_tests.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 foreach(source ${test_sources})
@@ -29,7 +33,7 @@ foreach(source ${test_sources})
       target_compile_definitions(${program} PRIVATE TAPEGRAD_CLI="$<TARGET_FILE:tapegrad_cli>"
                                                     BUILD_DIR="${PROJECT_BINARY_DIR}")
     endif()
-    add_test(NAME ${program} COMMAND ${program} ~[mutation])
+    add_test(NAME ${program} COMMAND ${program} ~[mutation]${left_out})
   endif()
   target_sources(${program} PRIVATE ${source})
 endforeach()

@@ -11,10 +11,13 @@ class Plan::Builder {
   Builder(Plan& plan, const Graph& graph, const Recording& tape)
       : plan_(plan), graph_(graph), tape_(tape), sums_(graph.blocks.size()) {
     main_ = allocate(graph.main_bytes);
+    std::vector<std::size_t> seat_bytes(1);
     for (const Block& block : graph.blocks) {
-      scratch_bytes_ = std::max(scratch_bytes_, block.tile * block.tile_row_bytes);
+      seat_bytes.resize(std::max(seat_bytes.size(), block.chunks));
+      for (std::size_t& bytes : std::span(seat_bytes).first(block.chunks))
+        bytes = std::max(bytes, block.tile * block.tile_row_bytes);
     }
-    scratches_.push_back(allocate(scratch_bytes_));
+    for (const std::size_t bytes : seat_bytes) scratches_.push_back(allocate(bytes));
     for (Id id = 0; id < graph.size(); ++id) {
       const Value& value = graph[id];
       if (value.op == &literal_op) plan.set_number(address(value), value.settings.as<double>());
@@ -152,7 +155,6 @@ class Plan::Builder {
       chunk.end_tile = tiles * (i + 1) / block.chunks;
       chunk.sums = allocate(block.sums_bytes * std::bit_width(chunk.end_tile - chunk.first_tile));
       if (i == 0) sums_[index] = chunk.sums;
-      if (i == scratches_.size()) scratches_.push_back(allocate(scratch_bytes_));
       scratch_ = scratches_[i];
       const auto fill = [&](Program& program, std::size_t rows) {
         program.calls.reserve(block.steps.size());
@@ -173,7 +175,7 @@ class Plan::Builder {
   std::vector<std::byte*> sums_;                  // for each block
   std::vector<std::byte*> scratches_;             // for each seat
   std::array<Id, 2> latest_{no_index, no_index};  // whose calls were added last
-  std::size_t scratch_bytes_ = 0, allocated_ = 0;
+  std::size_t allocated_ = 0;
 };
 
 Plan::Plan(const Recording& tape, std::span<const Var> results)

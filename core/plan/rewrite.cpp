@@ -85,10 +85,13 @@ void fuse_products(Graph& graph) {
       // A layer on a sequence is one product, seen with an axis more.
       const bool lies_alike =
           product.shape.size() == value.shape.size() && product.shape.cols() == value.shape.cols();
+      const bool is_row_or_all =
+          addend.shape.rows() == 1 || addend.shape.rows() == value.shape.rows();
       const bool takes_addend =
-          is_plain_product ? value.shape.cols() > 1 && addend.shape.cols() == value.shape.cols()
-                           : scaled && addend.shape == value.shape &&
-                                 product.shape == value.shape && undoes_gather(graph, product);
+          is_plain_product
+              ? value.shape.cols() > 1 && addend.shape.cols() == value.shape.cols() && is_row_or_all
+              : scaled && addend.shape == value.shape && product.shape == value.shape &&
+                    undoes_gather(graph, product);
       const bool fits = takes_addend && lies_alike && used.shape == value.shape &&
                         product.inputs[1].shape.size() > 0 && (!scaled || other.shape.size() == 1);
       if (!fits || kept[used.value] || out_degree(used.value, graph.dag) != 1) {

@@ -104,6 +104,12 @@ class Builder {
   }
   Var partner(const Shape& shape) {
     if (below(8) == 0) return data_.uniform(-1, 1);
+    if (below(6) == 0) {  // stretched along any of its axes
+      Shape thin = shape;
+      for (std::size_t axis = 0; axis < shape.rank(); ++axis)
+        thin = below(2) ? thin.with(axis, 1) : thin;
+      return captured(thin);
+    }
     const auto fits = [&](const Shape& other) {
       const std::optional<Shape> both = broadcast_shapes(shape, other);
       return both && both->size() <= std::max(largest, shape.size());

@@ -131,3 +131,46 @@ TEST_CASE("a user's optimiser may differentiate the gradient that minimize gives
   newton.minimize(sum(square(w)));
   CHECK(w.value() == list({0, 0}));
 }
+
+TEST_CASE("a product on a sequence takes an addend of any shape") {
+  const Tensor x = small_integers({2, 3, 4}, 1, tg::f64), w = small_integers({4, 5}, 2, tg::f64);
+  for (const Shape& shape : {Shape{5}, {3, 5}, {2, 1, 5}, {1, 3, 5}, {2, 3, 1}, {2, 3, 5}}) {
+    CAPTURE(shape);
+    const Tensor added = small_integers(shape, 3, tg::f64);
+    std::vector<double> y(30);
+    for (std::size_t i = 0; i < y.size(); ++i) {
+      const auto at = [&](std::size_t slot, std::size_t p) { return p % shape.aligned(slot); };
+      y[i] = added[(at(1, i / 15) * shape.aligned(2) + at(2, i / 5 % 3)) * shape.cols() +
+                   at(3, i % 5)];
+      for (std::size_t k = 0; k < 4; ++k) y[i] += x[i / 5 * 4 + k] * w[k * 5 + i % 5];
+    }
+    expect([&] { return std::vector{tg::matmul(x, w) + added}; }, {Tensor({2, 3, 5}, y)});
+  }
+}
+
+namespace {
+struct Gated {
+  static constexpr auto name = "gated";
+  static auto value(auto x, auto gate) { return where(gate < 0, 0, x); }
+  template <class V>
+  static V vjp(int k, V g, V /*y*/, V /*x*/, V gate) {
+    return k == 0 ? where(gate < 0, 0, g) : V{};
+  }
+};
+}  // namespace
+
+TEST_CASE("minimize passes nothing to an input that a rule gives no gradient") {
+  for (const Mode& mode : all_modes) {
+    CAPTURE(mode.name());
+    const Tensor start = Tensor::zeros({100}, mode.dtype);
+    const tg::Parameter a(start), b(start);
+    tg::Sgd sgd({a, b}, {.lr = 1});
+    mode.run([&] {
+      const Var loss = sum(tg::elementwise<Gated>(a, sqrt(b)) + copysign(a + 1, sqrt(b)));
+      sgd.minimize(loss);
+      return std::vector{loss};
+    });
+    CHECK(a.value() == Tensor::full({100}, -2, mode.dtype));
+    CHECK(b.value() == start);
+  }
+}
