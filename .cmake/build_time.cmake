@@ -3,14 +3,15 @@
 
 # Code whose speed nobody waits for is optimised little, and not at all under a sanitizer.
 set(light_flags -O1)
-if(TAPEGRAD_SANITIZE)
-  set(light_flags -O0)
-endif()
 set(cold_code
     "core/(check|files)/"
-    "models/kit/(arrays|check_model|cross_validation|estimator_state|model|model_file|overfitting|recipe|tune)\\."
+    "models/kit/(arrays|check_model|cross_validation|estimator_state|model|model_file|penalties|recipe|tune)\\."
     "models/kit/tables/schema\\."
     "models/tools/")
+if(TAPEGRAD_SANITIZE)
+  set(light_flags -O0)
+  list(APPEND cold_code "models/kit/" "kernels/factorise" "ops/layers/")
+endif()
 # Kernels keep an inlining budget of their own, and the others have flags or a main() of their own.
 set(lone_code "core/kernels/(copy|factorise|matmul|reduce)\\." "ops/built_in\\." "/(data_dir|main|ranks)\\.")
 list(JOIN cold_code "|" cold_code)

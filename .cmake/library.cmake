@@ -35,6 +35,9 @@ foreach(model_file ${model_files})
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/models/${stem}.cpp CONTENT
        "#include \"${model_file}\"  // NOLINT\nvoid ${anchor}() {}\n")
   target_sources(tapegrad PRIVATE ${PROJECT_BINARY_DIR}/models/${stem}.cpp)
+  if(TAPEGRAD_SANITIZE)
+    set_property(SOURCE ${PROJECT_BINARY_DIR}/models/${stem}.cpp PROPERTY COMPILE_OPTIONS ${light_flags})
+  endif()
   string(APPEND anchors "  void ${anchor}();\n  ${anchor}();\n")
 endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/model_anchors.cpp CONTENT

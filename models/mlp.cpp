@@ -1,5 +1,4 @@
 // A multilayer perceptron for any table.
-#include <tapegrad/models/kit/overfitting.hpp>
 #include <tapegrad/tapegrad.hpp>
 
 namespace tg = tapegrad;
@@ -12,13 +11,7 @@ void adapt(tg::Recipe& r, const tg::Dataset& data) {
   const auto rows = static_cast<double>(data.x.shape()[0]);
   r.lr_half = std::round(std::clamp(12'000 / rows, 8.0, 120.0));
   if (r.optimizer == "adamw") r.weight_decay = std::round(std::min(2e3, 2e6 / rows)) / 1e4;
-  if (r.optimizer == "adamw" && r.l1 == 0 && r.l2 == 0 && r.lambda == 1) {
-    // Chance correlations are about 1 / sqrt(rows), and the penalties have to outweigh them. The
-    // cube spares the tables that a network can learn.
-    const double millionths = 1e6 * std::pow(tg::overfitting(data), 3) / std::sqrt(rows);
-    r.l1 = std::round(millionths / 5) / 1e6;
-    r.l2 = std::round(millionths) / 1e6;
-  }
+  r.chooses_penalties = r.optimizer == "adamw" && r.lambda == 1;
   if (rows < 1000) {
     r.batch = 16;
     r.epochs = static_cast<std::size_t>(10 * r.lr_half / 3);

@@ -12,6 +12,7 @@ extern const Op cumsum_op;
 struct Running {
   std::uint32_t axis;
   bool is_reversed;
+  std::array<std::byte, 3> padding{};  // see Settings
 };
 
 }  // namespace tapegrad

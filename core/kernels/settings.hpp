@@ -9,7 +9,8 @@
 namespace tapegrad {
 
 // What an op needs to know besides its inputs: any small struct of plain values, kept as bytes.
-// Only the op that stored it knows its type.
+// Only the op that stored it knows its type. Clang cannot clear padding, which would make equal
+// settings look different and so cost a new plan; built-in ops spell theirs out.
 class Settings {
  public:
   constexpr Settings() = default;

@@ -14,6 +14,7 @@ struct Loop {
   std::uint32_t steps;
   bool is_reversed = false;
   bool keeps_history = false;  // the states that each step began with, which the rule needs
+  std::uint16_t padding = 0;   // see Settings
 
   struct Result {
     Shape shape, of_step;

@@ -1,5 +1,6 @@
 #include <tapegrad/models/kit/estimator.hpp>
 #include <tapegrad/models/kit/folds.hpp>
+#include <tapegrad/models/kit/penalties.hpp>
 #include <tapegrad/ops/losses.hpp>
 #include <tapegrad/ops/shape.hpp>
 
@@ -286,6 +287,10 @@ void Estimator::forget_best_unless_it_scores_alike(const Examples& validation) {
 
 void Estimator::fit(const Examples& examples, const Callback& on_epoch) {
   if (!optimizer_) make_optimizer(recipe_, {});  // which says that there is none
+  if (std::exchange(recipe_.chooses_penalties, false) && recipe_.l1 == 0 && recipe_.l2 == 0) {
+    require_suitable(examples);
+    detail::choose_penalties(recipe_, problem_, examples);
+  }
   FitOptions options = fit_options();
   options.on_epoch = on_epoch;
   Examples training = examples;

@@ -133,6 +133,7 @@ void Recipe::set(const std::string& name, const std::string& value) {
     if (name == own) field = from_text<T>(own, value, range), known = true;
   });
   if (!known) fail("there is no setting '{}' in this model", name);
+  if (name == "l1" || name == "l2") chooses_penalties = false;
 }
 
 double Recipe::operator[](const std::string& name) const {

@@ -34,6 +34,9 @@ struct Recipe {
     bool operator==(const Own&) const = default;
   };
   std::vector<Own> own{};
+  // Has the first fit set l1 and l2 from its own rows, unless either is given. It is not a setting.
+  bool chooses_penalties = false;
+
   double operator[](const std::string& name) const;
   // The weight of each class, given how many rows it has. Empty if they all count the same.
   std::vector<double> weights_of_classes(const std::vector<double>& rows) const;

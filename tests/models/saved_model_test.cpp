@@ -52,6 +52,24 @@ TEST_CASE("a model resumed on other rows is trained on them, or refuses them") {
              Has("raise --epochs"));
 }
 
+TEST_CASE("a fold's own labels play no part in its predictions") {
+  tg::Random random(5);
+  const tg::Tensor x = random.normal({60, 6}), y = random.normal({60, 1});
+  const tg::Dataset data = tg::make_dataset(x, y, tg::Task::regress);
+  const tg::Overrides quick{{"epochs", "5"}};
+  CHECK(tg::train("mlp", data, quick).recipe().l2 > 0);  // the table is all noise
+  CHECK(tg::train("mlp", data, {{"epochs", "1"}, {"l2", "0"}}).recipe().l1 == 0);
+
+  // Folds follow the order of the targets, so the largest may grow and keep its place.
+  tg::Tensor changed = y;
+  const auto labels = changed.mutable_values<double>();
+  const auto row = static_cast<std::size_t>(std::ranges::max_element(labels) - labels.begin());
+  labels[row] += 50;
+  const tg::Dataset other = tg::make_dataset(x, changed, tg::Task::regress);
+  CHECK(tg::cross_validate("mlp", data, quick).predictions[row] ==
+        tg::cross_validate("mlp", other, quick).predictions[row]);
+}
+
 TEST_CASE("the same seed gives the same model on any number of threads") {
   const tg::Dataset data = table(3000);
   const auto on = [&](std::size_t threads) {
@@ -138,7 +156,7 @@ TEST_CASE("a model predicts from many threads at once, with no allocation") {
   constexpr int count = 4;
   std::latch warm(count), go(1), done(count);
   std::vector<std::vector<double>> results(count, std::vector<double>(expected.size()));
-  std::vector<std::jthread> threads;
+  std::vector<std::thread> threads;
   threads.reserve(count);
   for (std::vector<double>& result : results) {
     threads.emplace_back([&] {
@@ -155,6 +173,7 @@ TEST_CASE("a model predicts from many threads at once, with no allocation") {
   }
   warm.wait();
   CHECK(allocations_of([&] { go.count_down(), done.wait(); }) == 0);
+  for (std::thread& thread : threads) thread.join();
   for (const std::vector<double>& result : results)
     CHECK(distance(tg::Tensor(expected.shape(), result), expected) < 1e-5);
 }

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include <tapegrad/models/kit/estimator.hpp>
 #include <tapegrad/models/kit/folds.hpp>
-#include <tapegrad/models/kit/model.hpp>
-#include <tapegrad/models/kit/overfitting.hpp>
+#include <tapegrad/models/kit/penalties.hpp>
 
 namespace tapegrad {
 namespace {
@@ -16,16 +16,15 @@ double skill(const Scores& scores) {
                           : (scores.balanced_accuracy - chance) / (1 - chance));
 }
 
-}  // namespace
-
-double overfitting(const Dataset& dataset) try {
+// How much better a small network with no penalty does on the rows that it was trained on than on
+// the others: 0 if no better, and 1 if it only memorises. It trains two, on halves of a sample.
+double overfitting(const Problem& problem, const Examples& examples) try {
   constexpr std::size_t fewest_rows = 20, most_rows = 2000, steps = 400, batch = 32;
-  Rows rows = all_rows(dataset.x.shape()[0] - dataset.test_rows);
+  Rows rows = all_rows(examples.rows());
   if (rows.size() < fewest_rows) return 0;
   Random(1).shuffle(rows);
   rows.resize(std::min(rows.size(), most_rows));
-  const Examples sample = dataset.examples().take(rows);
-  const Problem problem = problem_of(dataset.schema);
+  const Examples sample = examples.take(rows);
   Fold halves = held_out(sample, problem, 2, Random(1));
   double gap = 0;
   for (int turn = 0; turn < 2; ++turn, std::swap(halves.train, halves.test)) {
@@ -40,6 +39,17 @@ double overfitting(const Dataset& dataset) try {
   return std::max(gap, 0.0);
 } catch (const Error&) {
   return 0;  // values beyond float32, say, which the real run may suit or will report
+}
+
+}  // namespace
+
+// Chance correlations are about 1 / sqrt(rows), and the penalties have to outweigh them. The cube
+// spares the tables that a network can learn.
+void detail::choose_penalties(Recipe& recipe, const Problem& problem, const Examples& training) {
+  const double millionths =
+      1e6 * std::pow(overfitting(problem, training), 3) / std::sqrt(training.rows());
+  recipe.l1 = std::round(millionths / 5) / 1e6;
+  recipe.l2 = std::round(millionths) / 1e6;
 }
 
 }  // namespace tapegrad
