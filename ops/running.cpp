@@ -10,7 +10,7 @@ namespace {
 
 template <class T>
 void running_sums(const Call& call) {
-  const auto [axis, is_reversed] = call.settings.as<Running>();
+  const auto [axis, is_reversed, padding] = call.settings.as<Running>();
   const Shape& shape = call.out.shape;
   const std::size_t length = shape[axis], stride = call.out.stride;
   const bool is_last = axis + 1 == shape.rank();
@@ -39,7 +39,7 @@ constinit const Op cumsum_op{
     "cumsum",
     Kind::layout,
     [](std::size_t, Var g, Var y) {
-      const auto [axis, is_reversed] = y.settings().as<Running>();
+      const auto [axis, is_reversed, padding] = y.settings().as<Running>();
       return record(cumsum_op, {g}, y.shape(), Running{axis, !is_reversed});
     },
     {.prepare = [](Call& call, Dtype dtype) {

@@ -16,8 +16,10 @@ using Impl::MatcherBase;
 namespace tapegrad {
 
 struct GradientsAgree : Catch::Matchers::MatcherBase<CheckReport> {
-  bool match(const CheckReport& report) const override { return report.passed; }
-  std::string describe() const override { return "\nwas expected to pass"; }
+  bool match(const CheckReport& report) const override {
+    return report.passed && report.is_tested();
+  }
+  std::string describe() const override { return "\nwas expected to test something, and to pass"; }
 };
 
 }  // namespace tapegrad

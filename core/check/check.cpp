@@ -2,6 +2,7 @@
 
 #include <tapegrad/core/check/alone.hpp>
 #include <tapegrad/core/check/examination.hpp>
+#include <tapegrad/core/check/loops.hpp>
 
 namespace tapegrad {
 namespace {
@@ -85,6 +86,7 @@ CheckReport check(const detail::VarsFunction& f, const std::vector<Tensor>& poin
   }
   if (!options.by_hand.empty()) compare_with_hand(probe, options, report);
   if (options.finite_differences) compare_with_differences(probe, options, report);
+  if (report.faults.empty() && !report.culprit) report.culprit = detail::compare_loops(f, point);
   for (const CheckReport::Fault& fault : report.faults) report.inputs[fault.input].passed = false;
   report.passed = report.faults.empty() && !report.culprit;
   return report;

@@ -78,6 +78,11 @@ CheckReport check_model(const Model& model, const Examples& examples) {
       continue;  // the loss is NaN, so the model needs its own signs
     }
   }
+  if (report.passed && report.order > 0) {  // the rows may not reach all of the activation's range
+    if (CheckReport alone = check_gradients(activation_named(model.recipe().activation));
+        !alone.passed)
+      return alone;
+  }
   report.passed = report.passed && report.is_tested();
   return report;
 }

@@ -66,3 +66,18 @@ TEST_CASE("the check of seeds, whose weights are all positive, tries negative in
              Has("The rule of wrong_below_zero"));
   CHECK(seeds.network().state_dict() == before);
 }
+
+namespace {
+struct Capped {
+  static constexpr auto name = "capped";
+  static auto value(auto x) { return where(x < 60, x, 60); }
+  static auto vjp(auto g, auto /*y*/, auto /*x*/) { return g; }
+};
+}  // namespace
+
+TEST_CASE("check finds a fault in an activation beyond the values that the rows reach") {
+  const tg::NamedActivation named{"capped", [](tg::Arg x) { return tg::elementwise<Capped>(x); }};
+  const tg::Dataset data = tg::read_dataset(TESTS_DIR "/../examples/rings.csv");
+  const tg::Model model = tg::train("mlp", data, {{"activation", "capped"}, {"epochs", "1"}});
+  CHECK_THAT(to_string(tg::check_model(model, data.examples())), Has("The rule of capped"));
+}

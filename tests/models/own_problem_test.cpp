@@ -23,7 +23,7 @@ const tg::RegisterModel smooth{{
     .name = "smooth",
     .design = {.network = tg::build<Slope>,
                .penalty =
-                   [](const Batch& b) {
+                   [](const tg::Design::Batch& b) {
                      return b.recipe["flatness"] * mean(square(grad(sum(b.network(b.x)), b.x)));
                    }},
     .recipe =

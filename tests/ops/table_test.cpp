@@ -78,7 +78,8 @@ TEST_CASE("every op is right to order three, with no false alarm") {
       const auto f = [&](const std::vector<Var>& x) { return call(op, x); };
       const tg::CheckReport report = tg::check_gradients(f, inputs, {.seed = seed});
       INFO(op.name << ", seed " << seed << ", at " << inputs[0] << " and " << inputs.back());
-      CHECK_THAT(report, tg::GradientsAgree());
+      INFO(report);
+      CHECK(report.passed);
       for (const auto& input : report.inputs) {
         checked += input.shape.size();
         unjudged += input.kinks + input.lost_in_rounding;
@@ -97,7 +98,8 @@ TEST_CASE("every elementwise op passes on inputs of the checker's own") {
     const auto f = [&](const std::vector<Var>& x) { return call(op, x); };
     const tg::CheckReport report = tg::detail::check_drawn(f, count, {.order = 2});
     INFO(op.name);
-    CHECK_THAT(report, tg::GradientsAgree());
+    INFO(report);
+    CHECK(report.passed);
     CHECK(report.points >= 16);
   }
 }

@@ -172,8 +172,11 @@ std::string settings(const Outcome& outcome) {
     const auto fraction = value.find('.') != value.npos && value.find(',') == value.npos
                               ? detail::parse_number(value)
                               : std::nullopt;
+    const bool varies = outcome.recipe.chooses_penalties && (name == "l1" || name == "l2");
     list += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", name,
-                        fraction ? fmt::format("{:.5g}", *fraction) : escaped(value));
+                        varies     ? "chosen in each fold"
+                        : fraction ? fmt::format("{:.5g}", *fraction)
+                                   : escaped(value));
   }
   return figure(outcome.tuned ? "Best settings" : "Settings", "<dl>" + list + "</dl>", "");
 }

@@ -146,7 +146,9 @@ TEST_CASE("kinks, steps, rounding and stop_gradient raise no alarm") {
   for (std::size_t i = 0; i < functions.size(); ++i) {
     for (const Tensor& point : points) {
       INFO("function " << i << " at " << point);
-      CHECK_THAT(check_gradients(functions[i], {point}), GradientsAgree());
+      const CheckReport report = check_gradients(functions[i], {point});
+      INFO(report);
+      CHECK(report.passed);
     }
   }
   CHECK(check_gradients(tg::relu, {Tensor({3}, {-1, 0, 1})}).inputs[0].kinks == 1);

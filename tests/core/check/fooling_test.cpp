@@ -174,3 +174,22 @@ TEST_CASE("a huge slope does not hide a wrong one beside it") {
   CHECK(!check_gradients(f(1e9), {Tensor({2}, {1, 2})}).passed);
   CHECK_THAT(to_string(check_gradients(f(1e16), {Tensor({2}, {1, 2})})), !Has(" ok"));
 }
+
+TEST_CASE("a check that tests nothing does not agree") {
+  CHECK_THAT(check_gradients([](Var x) { return 1e13 + sin(x); }, {Tensor(1.0)}),
+             !GradientsAgree());
+}
+
+TEST_CASE("a loop that runs unlike a plain one is caught") {
+  const auto with_clock = [](Var k) {
+    int calls = 0;
+    return tg::iterate([&](Var x) { return calls++ == 5 ? k * x + 1 : k * x; }, 1.0, 10);
+  };
+  CHECK_THAT(to_string(check_gradients(with_clock, {Tensor(0.9)})),
+             Has("The value of scan or iterate"));
+  const auto unguarded = [](Var k) {
+    return tg::iterate([&](Var x) { return where(x > 5, x * sqrt(k), x + k); }, 1.0, 10);
+  };
+  CHECK_THAT(to_string(check_gradients(unguarded, {Tensor(-0.01)})),
+             Has("The gradient of scan or iterate"));
+}
