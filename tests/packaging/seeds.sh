@@ -3,7 +3,7 @@
 . "$(dirname "$0")/common.sh"
 
 script=$1/fetch_seeds.cmake
-real=$2/seeds_dataset.txt
+real=${TAPEGRAD_DATA_DIR:-$2}/seeds_dataset.txt
 export TAPEGRAD_DATA_DIR="$scratch/data"
 fetch() { TAPEGRAD_SEEDS_URL="file://$1" cmake -P "$script"; }
 
