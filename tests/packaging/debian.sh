@@ -11,7 +11,7 @@ with_pkg_config "$scratch/unpacked" -O2 -march=native
 command=unpacked/usr/bin/tapegrad
 for processor in Nehalem Haswell; do
   prints '"accuracy": ?1' qemu-x86_64 -cpu $processor $command train xor --json
-  qemu-x86_64 -cpu $processor $command check lenet
+  qemu-x86_64 -cpu $processor $command cv mlp --data "$here/../../examples/rings.csv" --epochs 2 --folds 2
 done
 if qemu-x86_64 -cpu core2duo $command list 2>out; then exit 1; fi
 has out 'processor with sse4.2, which this one lacks'
