@@ -51,6 +51,11 @@ set(library_flags ${tuned_flags} -fno-math-errno -fno-semantic-interposition -fn
 target_compile_options(tapegrad PUBLIC -ffp-contract=off PRIVATE ${library_flags})
 # Boost before 1.80 would use std::unary_function, which libc++ has dropped.
 target_compile_definitions(tapegrad PRIVATE BOOST_NO_CXX98_FUNCTION_BASE=)
+# A strict build does without, so that it notices a missing #include.
+if(TAPEGRAD_QUICK_BUILD AND PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_COMPILER_ID STREQUAL GNU
+   AND NOT TAPEGRAD_STRICT AND NOT TAPEGRAD_SANITIZE)
+  target_precompile_headers(tapegrad PRIVATE <tapegrad/core/parameter.hpp> <fmt/ranges.h> <filesystem>)
+endif()
 if(has_levels)
   tapegrad_add_levels(tapegrad)
 endif()
