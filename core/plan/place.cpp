@@ -36,7 +36,7 @@ void choose_tiles(const Graph& graph, Block& loop) {
   const std::size_t chunk_cycles = 80'000 + 8 * loop.sums_bytes;
   std::size_t per_row = loop.tile_row_bytes, shared = 2 * loop.sums_bytes, cycles = 0;
   // A tile of a column fills whole vectors.
-  std::size_t unit = graph[loop.steps[0]].is_stack ? 1 : vector_bytes / size_of(graph.dtype);
+  std::size_t unit = graph[loop.steps[0]].is_stack ? 1 : rows_to_fill_vectors(size_of(graph.dtype));
   std::size_t fewest = 1;
   const auto divide_up = [](std::size_t a, std::size_t b) { return (a + b - 1) / b; };
   std::unordered_set<Id> counted;
