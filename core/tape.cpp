@@ -18,8 +18,9 @@ constinit const Op parameter_op{"parameter", Kind::leaf, nullptr, {}};
 TAPEGRAD_INLINE static Var append(const Op& op, std::span<const Arg> inputs, const Shape& shape,
                                   const Settings& settings) {
   Recording& tape = current_tape();
-  const Var y = tape.append(op, inputs, shape, settings);
+  const Index position = tape.append(op, inputs, shape, settings);
   if (!tape.shapes_only) tape.evaluate(op.kind, op.kernels);
+  const Var y = tape.at(position);
   if (Observer::any()) Observer::announce(y, site_of(inputs[0]));  // tools such as the checker
   return y;
 }

@@ -45,7 +45,7 @@ Var record_composed(const Op& op, std::span<const Arg> inputs, const Settings& s
 template <class F, class... Inputs>
 struct Elementwise {
   static const Op op;
-  static Var apply(F f, Inputs... inputs);
+  static Handle apply(F f, LeanArgFor<Inputs>... inputs);
 };
 template <class F, class... Inputs>
 constinit const Op Elementwise<F, Inputs...>::op{
@@ -58,15 +58,16 @@ constinit const Op Elementwise<F, Inputs...>::op{
     nullptr,
     HasSlopeKernels<F, sizeof...(Inputs)> ? slope_ops<F, sizeof...(Inputs)> : nullptr};
 template <class F, class... Inputs>
-Var Elementwise<F, Inputs...>::apply(F f, Inputs... inputs) {
-  return short_or<F, std::is_empty_v<F>>(
-      op, [f](auto... each) { return record(op, {each...}, Node::scalar_shape, f); }, inputs...);
+Handle Elementwise<F, Inputs...>::apply(F f, LeanArgFor<Inputs>... inputs) {
+  const auto in_full = [](F given, auto... each) {
+    return record(op, {Arg(each.handle(), each.site())...}, Node::scalar_shape, given);
+  };
+  return short_or(op, in_full, f, inputs...);
 }
 template <class F>
 TAPEGRAD_INLINE Var elementwise(F f, Arg x, const auto&... more) {
   using E = Elementwise<F, Arg, decltype(Arg(more))...>;
-  return short_or<F, is_recorded_inline<F>>(
-      E::op, [f](auto... each) { return E::apply(f, each...); }, x, Arg(more, x.site)...);
+  return short_or(E::op, E::apply, f, x, Arg(more, x.site)...);
 }
 
 // F has a `forward` made of other ops, and a `vjp` that replaces theirs. The node's first input is

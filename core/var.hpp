@@ -13,7 +13,7 @@
 // freely.
 #pragma once
 
-#include <tapegrad/core/recording/recording.hpp>
+#include <tapegrad/core/recording/short_way.hpp>
 
 namespace tapegrad {
 
@@ -27,7 +27,7 @@ class Var : public Handle {
   Var() = default;  // on no tape: zero, like double{}
   Var(const Handle& node) : Handle(node) {}
   // These two add a leaf to the tape: a node with no inputs.
-  Var(double number) : Handle(current_tape().append_number(number)) {}
+  TAPEGRAD_INLINE Var(double number) : Handle(record_number(number)) {}
   Var(const Tensor& numbers) : Handle(current_tape().append_tensor(numbers)) {}
 
   Shape shape() const { return is_recorded() ? node().shape() : Shape{}; }
@@ -67,7 +67,7 @@ inline Var variable(const Tensor& value) { return value; }
 // which error messages name. Read it as Var.
 struct Arg : Var {
   template <std::convertible_to<Var> T>
-  Arg(const T& value, Site caller = Site::current())
+  TAPEGRAD_INLINE Arg(const T& value, Site caller = Site::current())
       : Var(std::conditional_t<std::is_arithmetic_v<T>, double, Var>(value)), site(caller) {}
 
   Site site;

@@ -9,49 +9,49 @@ namespace tapegrad {
 
 struct Negate {
   static constexpr auto name = "negate";
-  static constexpr bool is_cheap = true;
+  static constexpr bool is_cheap = true, is_arithmetic = true;
   static constexpr auto algebra = Algebra::negation;
   static auto value(auto x) { return -x; }
   static auto vjp(auto g, auto /*y*/, auto /*x*/) { return -g; }
 };
 TAPEGRAD_BUILT_IN(Negate, Arg);
-inline Var operator-(Arg x) { return elementwise<Negate>(x); }
+TAPEGRAD_INLINE Var operator-(Arg x) { return elementwise<Negate>(x); }
 
 struct Subtract {
   static constexpr auto name = "subtract";
-  static constexpr bool is_cheap = true;
+  static constexpr bool is_cheap = true, is_arithmetic = true;
   static constexpr auto algebra = Algebra::difference;
   static auto value(auto a, auto b) { return a - b; }
   static auto vjp(int k, auto g, auto /*y*/, auto /*a*/, auto /*b*/) { return k == 0 ? g : -g; }
 };
 TAPEGRAD_BUILT_IN(Subtract, Arg, Arg);
-inline Var operator-(Arg a, Arg b) { return elementwise<Subtract>(a, b); }
+TAPEGRAD_INLINE Var operator-(Arg a, Arg b) { return elementwise<Subtract>(a, b); }
 
 struct Multiply {
   static constexpr auto name = "multiply";
-  static constexpr bool is_cheap = true;
+  static constexpr bool is_cheap = true, is_arithmetic = true;
   static constexpr auto algebra = Algebra::product;
   static auto value(auto a, auto b) { return a * b; }
   static auto vjp(int k, auto g, auto /*y*/, auto a, auto b) { return g * (k == 0 ? b : a); }
 };
 TAPEGRAD_BUILT_IN(Multiply, Arg, Arg);
-inline Var operator*(Arg a, Arg b) { return elementwise<Multiply>(a, b); }
+TAPEGRAD_INLINE Var operator*(Arg a, Arg b) { return elementwise<Multiply>(a, b); }
 
 // y = a / b changes by 1 / b with a, and by -y / b with b.
 struct Divide {
   static constexpr auto name = "divide";
-  static constexpr bool is_cheap = true;
+  static constexpr bool is_cheap = true, is_arithmetic = true;
   static auto value(auto a, auto b) { return a / b; }
   static auto vjp(int k, auto g, auto y, auto /*a*/, auto b) {
     return k == 0 ? g / b : -(g / b) * y;
   }
 };
 TAPEGRAD_BUILT_IN(Divide, Arg, Arg);
-inline Var operator/(Arg a, Arg b) { return elementwise<Divide>(a, b); }
+TAPEGRAD_INLINE Var operator/(Arg a, Arg b) { return elementwise<Divide>(a, b); }
 
 struct Square {
   static constexpr auto name = "square";
-  static constexpr bool is_cheap = true;
+  static constexpr bool is_cheap = true, is_arithmetic = true;
   static auto value(auto x) { return x * x; }
   static auto vjp(auto g, auto /*y*/, auto x) { return g * (2 * x); }
 };
@@ -70,11 +70,11 @@ struct Fma {
 TAPEGRAD_BUILT_IN(Fma, Arg, Arg, Arg);
 inline Var fma(Arg a, Arg b, Arg c) { return elementwise<Fma>(a, b, c); }
 
-inline Var operator+(Arg x) { return x * 1; }
-inline Var& operator+=(Var& a, Arg b) { return a = Arg(a, b.site) + b; }
-inline Var& operator-=(Var& a, Arg b) { return a = Arg(a, b.site) - b; }
-inline Var& operator*=(Var& a, Arg b) { return a = Arg(a, b.site) * b; }
-inline Var& operator/=(Var& a, Arg b) { return a = Arg(a, b.site) / b; }
+TAPEGRAD_INLINE Var operator+(Arg x) { return x * 1; }
+TAPEGRAD_INLINE Var& operator+=(Var& a, Arg b) { return a = Arg(a, b.site) + b; }
+TAPEGRAD_INLINE Var& operator-=(Var& a, Arg b) { return a = Arg(a, b.site) - b; }
+TAPEGRAD_INLINE Var& operator*=(Var& a, Arg b) { return a = Arg(a, b.site) * b; }
+TAPEGRAD_INLINE Var& operator/=(Var& a, Arg b) { return a = Arg(a, b.site) / b; }
 inline Var& operator++(Var& x) { return x += 1; }
 inline Var& operator--(Var& x) { return x -= 1; }
 inline Var operator++(Var& x, int) { return std::exchange(x, x + 1); }

@@ -69,7 +69,7 @@ auto share_of_choice(auto g, auto loses, auto ties) {
 
 struct Maximum {
   static constexpr auto name = "maximum";
-  static constexpr bool is_cheap = true;
+  static constexpr bool is_cheap = true, zero_is_no_gradient = true;
   static auto value(auto a, auto b) { return max(a, b); }
   static auto vjp(int k, auto g, auto /*y*/, auto a, auto b) {
     return share_of_choice(g, k == 0 ? a < b : b < a, a == b);
@@ -79,7 +79,7 @@ TAPEGRAD_BINARY_OP(Maximum, maximum)
 
 struct Minimum {
   static constexpr auto name = "minimum";
-  static constexpr bool is_cheap = true;
+  static constexpr bool is_cheap = true, zero_is_no_gradient = true;
   static auto value(auto a, auto b) { return min(a, b); }
   static auto vjp(int k, auto g, auto /*y*/, auto a, auto b) {
     return share_of_choice(g, k == 0 ? b < a : a < b, a == b);
@@ -90,6 +90,7 @@ TAPEGRAD_BINARY_OP(Minimum, minimum)
 // x limited to [low, high]. On a bound, the gradient goes to x.
 struct Clamp {
   static constexpr auto name = "clamp";
+  static constexpr bool zero_is_no_gradient = true;
   static auto value(auto x, auto low, auto high) { return min(max(x, low), high); }
   static auto vjp(int k, auto g, auto /*y*/, auto x, auto low, auto high) {
     if (k == 0) return where((x >= low) & (x <= high), g, 0);

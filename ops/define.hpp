@@ -17,14 +17,14 @@ concept AnyNumber = (std::derived_from<V, Number> || ...);
   }                                                  \
   }
 
-#define TAPEGRAD_UNARY_OP(F, function)                     \
-  TAPEGRAD_BUILT_IN(F, Arg);                               \
-  inline Var function(Arg x) { return elementwise<F>(x); } \
+#define TAPEGRAD_UNARY_OP(F, function)                              \
+  TAPEGRAD_BUILT_IN(F, Arg);                                        \
+  TAPEGRAD_INLINE Var function(Arg x) { return elementwise<F>(x); } \
   TAPEGRAD_ON_NUMBERS(F, function)
 
-#define TAPEGRAD_BINARY_OP(F, function)                              \
-  TAPEGRAD_BUILT_IN(F, Arg, Arg);                                    \
-  inline Var function(Arg a, Arg b) { return elementwise<F>(a, b); } \
+#define TAPEGRAD_BINARY_OP(F, function)                                       \
+  TAPEGRAD_BUILT_IN(F, Arg, Arg);                                             \
+  TAPEGRAD_INLINE Var function(Arg a, Arg b) { return elementwise<F>(a, b); } \
   TAPEGRAD_ON_NUMBERS(F, function)
 
 // The same for a formula of other ops, which has no node of its own.

@@ -9,83 +9,88 @@
 namespace tapegrad {
 namespace {
 
-constexpr double unreached = -0.0;
-bool is_reached(double adjoint) {
-  return std::bit_cast<std::uint64_t>(adjoint) != std::bit_cast<std::uint64_t>(unreached);
-}
-
-// Runs the node's rule here, and not through its pointer, if its op is one of these.
-template <class... F>
-TAPEGRAD_INLINE bool run_common_rule(Node& node, double g, Node* nodes, double* adjoints) {
-  return ((node.op == &Elementwise<F, Arg, Arg>::op &&
-           (run_number_rule<F, 0, 1>(node, g, nodes, adjoints), true)) ||
-          ...);
-}
-
 // The adjoints of the nodes that a sweep on numbers cannot pass through.
 using Left = std::vector<std::pair<Index, double>>;
-[[gnu::noinline]] void leave(Left& left, std::size_t node, double g) { left.emplace_back(node, g); }
+[[gnu::noinline]] void leave(Left& left, std::size_t node, double& g) {
+  left.emplace_back(node, std::exchange(g, NumberAdjoints::unreached));
+}
 
-// The last node is a single number, and so is every input that a rule on numbers has.
-[[gnu::noinline]] void sweep_numbers(Node* nodes, double* adjoints, const Reach& reach,
+// The rules of the ops F run here, and not through their pointers. The last node is a single
+// number, and so is every input that a rule on numbers has.
+template <class... F>
+[[gnu::noinline]] void sweep_numbers(Node* nodes, NumberAdjoints& adjoints, const Bounds& bounds,
                                      Left& left) {
-  const auto pass_on = [&left, nodes, adjoints](std::size_t i) __attribute__((always_inline)) {
-    Node& node = nodes[i];
-    const double g = adjoints[i];
-    if (node.operands[0] == no_index || !is_reached(g)) return;
-    if (run_common_rule<Multiply, Add, Subtract>(node, g, nodes, adjoints)) return;
-    if (node.op->on_numbers) return node.op->on_numbers(node, g, nodes, adjoints);
-    if (node.op->kind != Kind::leaf) leave(left, i, std::exchange(adjoints[i], unreached));
+  const NumberAdjoints::Sums sums = adjoints.sums();
+  const auto pass_on = [&](Node& node, double g, double& slot,
+                           NextAdjoint next) __attribute__((always_inline)) {
+    slot = g;
+    if (node.operands[0] == no_index || !NumberAdjoints::is_reached(g)) return next.value;
+    if (((node.op == &Elementwise<F, Arg, Arg>::op &&
+          (next.value = run_number_rule<F, 0, 1>(node, g, nodes, sums, next), true)) ||
+         ...))
+      return next.value;
+    if (node.op->on_numbers) return node.op->on_numbers(node, g, nodes, sums, next);
+    if (node.op->kind != Kind::leaf) leave(left, static_cast<std::size_t>(&node - nodes), slot);
+    return next.value;
   };
-  for (const Index i : reach.few) pass_on(i);
-  if (!reach.few.empty()) return;
-  for (std::size_t i = reach.last + 1, first = reach.first; i-- > first;) pass_on(i);
+  // Rules read the values of earlier nodes, before the processor would think of fetching them.
+  constexpr std::size_t look_ahead = 2048 * sizeof(Node);
+  while (const auto page = adjoints.next_page(bounds.latest_variable)) {
+    if (page->end <= bounds.first) return;
+    const std::size_t first = std::max<std::size_t>(page->first, bounds.first);
+    std::size_t i = page->end - 1;
+    double* slot = page->adjoints + (i - page->first);
+    double g = *slot;
+    for (Node* node = nodes + i; i > first; --slot, --node) {
+      __builtin_prefetch(std::bit_cast<Node*>(std::bit_cast<std::uintptr_t>(node) - look_ahead));
+      g = pass_on(*node, g, *slot, {--i, slot[-1]});
+    }
+    pass_on(nodes[i], g, *slot, {no_index, 0});  // the next one is on another page
+  }
 }
 
 class NumberSweep {
  public:
-  NumberSweep(const Arg& y, std::span<const Var> wrt) : reach_(y, wrt) {
+  NumberSweep(const Arg& y, std::span<const Var> wrt) : y_(y), wrt_(wrt) {
+    const Bounds bounds(y, wrt);
     if (y.size() != 1)
       fail_at(y.site, "gradient: the result has shape {}, not one number; sum it", y.shape());
-    tape_.note_read(reach_.last);
-    tape_.spare_numbers.resize(reach_.last + 1);
-    double* const adjoints = tape_.spare_numbers.data();
-    reach_.for_each([=](std::size_t node) { adjoints[node] = unreached; });
-    for (const Var x : wrt) {
-      if (x.index() <= reach_.last) adjoints[x.index()] = unreached;
-    }
-
-    Left left;
+    tape_.note_read(bounds.last);
+    adjoints_.start(bounds.last);
     if (tape_.dtype == f64 && y.shape().rank() == 0 && !Observer::any()) {
-      adjoints[reach_.last] = 1;
-      sweep_numbers(tape_.nodes.data(), adjoints, reach_, left);
+      adjoints_.sums().add(bounds.last, 1);
+      sweep_numbers<Multiply, Add, Subtract, Divide>(tape_.nodes.data(), adjoints_, bounds, left_);
     } else {
-      left = {{reach_.last, 1}};
+      left_ = {{bounds.last, 1}};
     }
-    if (left.empty()) return;
-    // Its rules may start sweeps of their own, so the numbers are put by.
-    Buffer<double> numbers;
-    numbers.swap(tape_.spare_numbers);
-    Var total;
-    for (const auto& [node, g] : left) total += g * tape_.at(node);
-    rest.resize(wrt.size());
-    sweep({total, y.site}, seed_of_one(total), wrt, rest, !Observer::any());
-    numbers.swap(tape_.spare_numbers);
   }
 
+  bool is_complete() const { return left_.empty(); }
   // The part of x's adjoint that came through numbers alone.
-  double of(Var x) const {
-    return x.index() <= reach_.last ? tape_.spare_numbers[x.index()] : unreached;
+  double of(const Var& x) const { return adjoints_.of(x.index()); }
+
+  // That part of each variable's, and the rest, which is empty if there is none.
+  std::pair<std::vector<double>, std::vector<Var>> finish() const {
+    std::vector<double> direct(wrt_.size());  // first, as rules may start sweeps of their own
+    std::ranges::transform(wrt_, direct.begin(), [&](const Var& x) { return of(x); });
+    std::vector<Var> rest(wrt_.size());
+    Var total;
+    for (const auto& [node, g] : left_) total += g * tape_.at(node);
+    if (!is_complete()) sweep({total, y_.site}, seed_of_one(total), wrt_, rest, !Observer::any());
+    return {std::move(direct), std::move(rest)};
   }
-  std::vector<Var> rest;  // of each variable's; empty if there is none
 
  private:
   Recording& tape_ = current_tape();
-  const Reach reach_;
+  NumberAdjoints& adjoints_ = tape_.number_adjoints;
+  const Arg& y_;
+  const std::span<const Var> wrt_;
+  Left left_;
 };
 
 }  // namespace
 
+// Adding 0 turns the -0 of an unreached variable into 0.
 std::vector<double> detail::gradient(const Arg& y, std::span<const Var> wrt) {
   Recording& tape = current_tape();
   if (tape.shapes_only)
@@ -93,16 +98,23 @@ std::vector<double> detail::gradient(const Arg& y, std::span<const Var> wrt) {
   const Recording::Mark start = tape.mark();
   const NumberSweep adjoints(y, wrt);
   std::vector<double> numbers;
-  numbers.reserve(wrt.size());
-  for (std::size_t i = 0; i < wrt.size(); ++i) {
-    const double direct = adjoints.of(wrt[i]) + 0.0;
-    if (!adjoints.rest.empty()) {
-      for (const double slope : adjoints.rest[i].value().to_vector())
-        numbers.push_back(direct + slope);
-    } else if (const Node& node = tape.nodes[wrt[i].index()]; node.is_small()) {
-      numbers.push_back(direct);
-    } else {
-      numbers.resize(numbers.size() + node.shape().size(), direct);
+  if (adjoints.is_complete()) {
+    numbers.resize(wrt.size());
+    std::size_t count = 0;
+    for (const Var& x : wrt) {
+      const double slope = adjoints.of(x) + 0.0;
+      if (x.holds_number()) {
+        numbers[count++] = slope;
+      } else {
+        numbers.resize(numbers.size() - 1 + x.size());
+        for (std::size_t left = x.size(); left > 0; --left) numbers[count++] = slope;
+      }
+    }
+  } else {
+    const auto [direct, rest] = adjoints.finish();
+    for (std::size_t i = 0; i < wrt.size(); ++i) {
+      for (const double slope : rest[i].value().to_vector())
+        numbers.push_back(direct[i] + 0.0 + slope);
     }
   }
   if (tape.can_rewind(start)) tape.rewind(start);
@@ -115,12 +127,9 @@ void detail::first_derivatives(const Arg& y, std::span<const Var> wrt, std::span
   if (Observer::any() || y.size() != 1) return grad(y, wrt, gradients);
   if (!tape.can_read() || tape.nodes.size() < fewest_nodes)
     return sweep(y, seed_of_one(y), wrt, gradients, true);
-  const NumberSweep adjoints(y, wrt);
-  for (std::size_t i = 0; i < wrt.size(); ++i) {
-    const Var rest = adjoints.rest.empty() ? Var{} : adjoints.rest[i];
-    const double direct = adjoints.of(wrt[i]);
-    gradients[i] = is_reached(direct) ? rest + direct : rest;
-  }
+  const auto [direct, rest] = NumberSweep(y, wrt).finish();
+  for (std::size_t i = 0; i < wrt.size(); ++i)
+    gradients[i] = NumberAdjoints::is_reached(direct[i]) ? rest[i] + direct[i] : rest[i];
 }
 
 }  // namespace tapegrad

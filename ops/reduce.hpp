@@ -53,11 +53,11 @@ Var min(Arg a, T b) {
 }
 // Without these, `using std::max; max(a, b)` would branch on the values, which a plan cannot.
 template <std::derived_from<Var> V>
-Var max(const V& a, const V& b) {
+TAPEGRAD_INLINE Var max(const V& a, const V& b) {
   return maximum(a, b);
 }
 template <std::derived_from<Var> V>
-Var min(const V& a, const V& b) {
+TAPEGRAD_INLINE Var min(const V& a, const V& b) {
   return minimum(a, b);
 }
 // With a whole number second, they reduce along that axis. An elementwise op has no axes, so in its

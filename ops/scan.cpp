@@ -37,6 +37,7 @@ void spoil(const Trial& trial, std::size_t end) {
         node.is_small() ? sizeof(double) : storage_bytes(node.shape(), tape.dtype);
     if (!node.is_small()) node.detail->value.data = tape.arena.allocate(bytes);  // it may be a view
     std::memset(node.value().data, 0xff, bytes);
+    if (node.shape().rank() == 0) tape.nodes.distrust_handles();
   }
 }
 

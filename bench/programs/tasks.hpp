@@ -15,7 +15,7 @@
 
 namespace tasks {
 
-using std::exp, std::log, std::max, std::sqrt, std::tanh, std::sin, std::cos;
+using std::exp, std::log, std::max, std::min, std::sqrt, std::tanh, std::sin, std::cos;
 
 // Fixed numbers from -0.5 to 0.5, without a pattern.
 inline double noise(std::size_t i) {
@@ -185,8 +185,6 @@ struct Ba {
   }
 };
 
-// The last two played no part in tuning.
-
 // The energy of particles that attract each other from afar and repel each other close by.
 struct LennardJones {
   std::size_t particles, inputs = 3 * particles;
@@ -222,6 +220,49 @@ struct Option {
   }
 };
 
+// The last two played no part in tuning.
+
+// The log likelihood of a series under a Kalman filter with a level and a damped trend.
+struct Kalman {
+  std::size_t length, inputs = 4;
+  template <class T>
+  T operator()(const std::vector<T>& x) const {
+    const T level_noise = exp(x[0]), trend_noise = exp(x[1]), error = exp(x[2]),
+            damping = tanh(x[3]);
+    T level = 0, trend = 0, p = 1, q = 0, r = 1, total = 0;  // the covariance is [p q; q r]
+    for (std::size_t t = 0; t < length; ++t) {
+      level += trend, trend *= damping;
+      p += 2 * q + r + level_noise, q = damping * (q + r), r = damping * damping * r + trend_noise;
+      const T surprise = noise(t) - level, spread = p + error;
+      const T level_gain = p / spread, trend_gain = q / spread;
+      level += level_gain * surprise, trend += trend_gain * surprise;
+      r -= trend_gain * q, q -= level_gain * q, p -= level_gain * p;
+      total -= 0.5 * (log(spread) + surprise * surprise / spread);
+    }
+    return total;
+  }
+};
+
+// The energy left in a ring of cells after steps of Burgers' equation, with upwind fluxes.
+struct Burgers {
+  std::size_t steps, inputs = 300;
+  template <class T>
+  T operator()(std::vector<T> u) const {
+    std::vector<T> flux(inputs);
+    for (std::size_t step = 0; step < steps; ++step) {
+      for (std::size_t i = 0; i < inputs; ++i) {
+        const T right = max(u[i], T(0)), left = min(u[(i + 1) % inputs], T(0));
+        flux[i] = 0.5 * (right * right + left * left);
+      }
+      for (std::size_t i = 0; i < inputs; ++i)
+        u[i] -= 0.4 * (flux[i] - flux[(i + inputs - 1) % inputs]);
+    }
+    T total = 0;
+    for (const T& each : u) total += each * each;
+    return total;
+  }
+};
+
 // Calls visit(name, task) for each task at each size.
 void for_each(auto visit) {
   visit("rosenbrock_1000", Rosenbrock{1000});
@@ -238,6 +279,8 @@ void for_each(auto visit) {
   visit("ba_31843", Ba{31843});
   visit("lennard_jones_200", LennardJones{200});
   visit("option_2000", Option{2000});
+  visit("kalman_10000", Kalman{10000});
+  visit("burgers_200", Burgers{200});
 }
 
 }  // namespace tasks

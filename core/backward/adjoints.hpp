@@ -101,13 +101,12 @@ class Adjoints {
   TAPEGRAD_INLINE void add(const Input& input, Var part) {
     if (!part.is_recorded()) return;
     Index& sum = slot(input.position);
-    const Buffer<Node>& nodes = tape_.nodes;
-    const bool is_short = input.is_number && !masks_ && part.serial() == tape_.plain_serial &&
-                          nodes[part.index()].is_small();
+    const Nodes& nodes = tape_.nodes;
+    const bool is_short = input.is_number && !masks_ && detail::cursor.can_go_short(part);
     if (is_short && sum == zero) {
       sum = part.index();
-    } else if (is_short && nodes[sum].is_small() && !nodes.is_full()) {
-      sum = tape_.append_short<Add>(Elementwise<Add, Arg, Arg>::op, tape_.at(sum), part).index();
+    } else if (is_short && nodes[sum].is_small()) {
+      sum = record_short<Add>(Elementwise<Add, Arg, Arg>::op, tape_.at(sum), part).index();
     } else {
       if (!masks_ && Masks::start_at(*nodes[input.user].op)) masks_ = std::make_unique<Masks>();
       if (masks_)

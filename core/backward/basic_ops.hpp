@@ -26,13 +26,13 @@ extern const Op broadcast_op, sum_op, reshape_op, stop_gradient_op;
 // a + b. Each input gets the whole gradient.
 struct Add {
   static constexpr auto name = "add";
-  static constexpr bool is_cheap = true;
+  static constexpr bool is_cheap = true, is_arithmetic = true;
   static constexpr auto algebra = Algebra::sum;
   static auto value(auto a, auto b) { return a + b; }
   static auto vjp(int /*k*/, auto g, auto... /*y, a, b*/) { return g; }
 };
 TAPEGRAD_BUILT_IN(Add, Arg, Arg);
-inline Var operator+(Arg a, Arg b) { return elementwise<Add>(a, b); }
+TAPEGRAD_INLINE Var operator+(Arg a, Arg b) { return elementwise<Add>(a, b); }
 
 // a where the condition holds, else b. The gradient goes to the branch that was taken.
 struct Where {

@@ -44,9 +44,9 @@ std::vector<Index> walk_back(const Node* nodes, Index first, Index last, std::si
 
 }  // namespace
 
-Reach::Reach(const Arg& y, std::span<const Var> wrt) {
+Bounds::Bounds(const Arg& y, std::span<const Var> wrt) {
   Recording& tape = current_tape();
-  Index earliest = last = tape.index_of(y);
+  Index earliest = last = tape.index_of(y), latest = 0;
   bool is_sorted = true;
   for (Index next = 0; const Var x : wrt) {
     if (x.serial() != tape.serial) {
@@ -55,8 +55,9 @@ Reach::Reach(const Arg& y, std::span<const Var> wrt) {
     }
     is_sorted &= std::exchange(next, x.index() + 1) <= x.index();
     earliest = std::min(earliest, x.index());
+    latest = std::max(latest, x.index());
   }
-  first = earliest;
+  first = earliest, latest_variable = latest;
   if (!is_sorted) refuse_copies(y, wrt);
   if (tape.dependence.is_in_body) {
     const bool by_parameter =
@@ -64,7 +65,11 @@ Reach::Reach(const Arg& y, std::span<const Var> wrt) {
     Index& noted = tape.dependence.earliest_variable;
     noted = std::min(noted, by_parameter ? 0 : first);
   }
-  if (last - first > 1024) few = walk_back(tape.nodes.data(), first, last, (last - first) / 512);
+}
+
+Reach::Reach(const Arg& y, std::span<const Var> wrt) : Bounds(y, wrt) {
+  if (last - first > 1024)
+    few = walk_back(current_tape().nodes.data(), first, last, (last - first) / 512);
 }
 
 }  // namespace tapegrad

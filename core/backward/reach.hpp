@@ -6,8 +6,14 @@
 namespace tapegrad {
 
 // The stretch of tape from the earliest variable to the result y.
-struct Reach {
+struct Bounds {
   // It refuses a variable that is empty, repeated, or on another tape.
+  Bounds(const Arg& y, std::span<const Var> wrt);
+
+  Index first, latest_variable = 0, last;
+};
+
+struct Reach : Bounds {
   Reach(const Arg& y, std::span<const Var> wrt);
 
   // Calls visit(node) for every node that y may depend on, the earliest first.
@@ -17,7 +23,6 @@ struct Reach {
     for (std::size_t node = first, end = last; node <= end; ++node) visit(node);
   }
 
-  Index first, last;
   // If y depends on only a few of a long stretch: those and the first, the latest first. So many
   // sweeps on one tape cost no more than they reach.
   std::vector<Index> few;

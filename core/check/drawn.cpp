@@ -31,7 +31,7 @@ bool accepts(const VarsFunction& f, const std::vector<Tensor>& point) {
   try {
     const Tape dry(f64, Tape::ShapesOnly{});
     run(dry);
-    const Buffer<Node>& nodes = current_tape().nodes;
+    const Nodes& nodes = current_tape().nodes;
     for (const Node& node : std::span(nodes.data(), nodes.size())) {
       const auto differs = [&](Index input) { return nodes[input].shape() != node.shape(); };
       if (node.op->kind == Kind::opaque && !node.op->forward &&

@@ -61,10 +61,21 @@ template <class F, std::size_t Inputs>
 concept HasSlopeKernels = (Inputs == 1 || (Inputs == 2 && !Cheap<F>)) &&
                           HasRuleOnNumbers<F, Inputs> && !requires { F::zero_is_no_gradient; };
 
+// The type on which F runs for one number. Plain arithmetic is a little faster without a pack.
+template <class F, class T>
+using SingleFor = std::conditional_t<requires { F::is_arithmetic; }, T, Pack<T, 1>>;
+template <class T>
+HWY_INLINE auto plain(T x) {
+  if constexpr (std::is_arithmetic_v<T>)
+    return x;
+  else
+    return x.first();
+}
+
 template <class F, class T, class... Rest>
 HWY_INLINE T scalar_value(F f, T first, Rest... rest) {
-  using One = Pack<T, 1>;
-  return One(f.value(One(first), One(rest)...)).first();
+  using One = SingleFor<F, T>;
+  return plain(One(f.value(One(first), One(rest)...)));
 }
 
 template <class F, class Indices>

@@ -16,7 +16,7 @@ ByKind<Var> Body::record_step(const ByKind<Var>& inputs) const {
     operands.clear();
     for (const Index input : each.inputs) operands.emplace_back(values[input]);
     values.push_back(each.op == &literal_op
-                         ? Var(tape.append_number_slowly(literal_op, each.settings.as<double>()))
+                         ? Var(tape.append_number(literal_op, each.settings.as<double>()))
                          : record(*each.op, operands, each.shape, each.settings));
   }
   const auto picked = [&](const std::vector<Index>& numbers) {

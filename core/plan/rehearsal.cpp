@@ -24,7 +24,7 @@ Rehearsal::Scope::Scope(Rehearsal& rehearsal, const Signature* last) : rehearsal
 }
 
 void Rehearsal::swap_memory() {
-  nodes_.swap(tape_->nodes);
+  tape_->nodes.swap_memory(nodes_);
   std::swap(arena_, tape_->arena);
 }
 

@@ -14,9 +14,15 @@ void detail::require_within_memory_limit(std::size_t bytes) {
 
 void* detail::reallocate(void* block, std::size_t bytes) {
   require_within_memory_limit(bytes);
-  void* grown = std::realloc(block, bytes + vector_bytes);  // kernels read whole vectors
+  bytes += vector_bytes;  // kernels read whole vectors
+  // Linux keeps the large pages of a block that it moves only if the block is a whole number of
+  // them, with malloc's header.
+  constexpr std::size_t large_page = 2 << 20, header = 64;
+  if (bytes > large_page)
+    bytes = (bytes + header + large_page - 1) / large_page * large_page - header;
+  void* grown = std::realloc(block, bytes);
   if (!grown) fail<RunError>("out of memory for a tape of {} MB", bytes >> 20);
-  prefer_large_pages(grown, bytes + vector_bytes);
+  prefer_large_pages(grown, bytes);
   return grown;
 }
 

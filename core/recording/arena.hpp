@@ -28,22 +28,16 @@ class Buffer {
 
   std::size_t size() const { return size_; }
   std::size_t capacity_bytes() const { return capacity_ * sizeof(T); }
-  bool is_full() const { return size_ == capacity_; }
   T* data() const { return items_; }
   T& operator[](std::size_t index) const { return items_[index]; }
 
   // Returns the item's position.
   [[gnu::always_inline]] std::size_t push_back(const T& item) {
-    if (is_full()) [[unlikely]] {
+    if (size_ == capacity_) [[unlikely]] {
       reserve(size_ + size_ / 2 + 256);
     }
-    return push_within(item);
-  }
-  // The same where it is known not to be full.
-  [[gnu::always_inline]] std::size_t push_within(const T& item) {
-    const std::size_t position = size_++;
-    items_[position] = item;
-    return position;
+    items_[size_] = item;
+    return size_++;
   }
   // New items are not initialised.
   void resize(std::size_t size) {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include <tapegrad/core/kernels/settings.hpp>
+#include <tapegrad/core/support/hints.hpp>
 #include <tapegrad/core/tensor/view.hpp>
 
 namespace tapegrad {
@@ -39,6 +40,11 @@ struct Node {
   const Shape& shape() const { return is_small() ? scalar_shape : detail->value.shape; }
   const Settings& settings() const { return is_small() ? no_settings : detail->settings; }
   View value() { return is_small() ? View{reinterpret_cast<std::byte*>(&number)} : detail->value; }
+  // The value of a single number, if it has one and that is a double.
+  double f64_or_zero() const {
+    if (TAPEGRAD_USUALLY(is_small())) return number;
+    return detail->value.data ? *detail->value.as<double>() : 0;
+  }
   // Valid until the tape grows.
   std::span<const Index> inputs() const {
     if (!is_small()) return detail->inputs;
@@ -46,20 +52,44 @@ struct Node {
   }
 };
 
-// The serial number of a tape and a position on it. Only a tape can make one.
+// The serial number of a tape and a position on it. Only a tape can make one. If the node is a
+// single number, the handle has a copy, so that scalar code keeps its values in registers.
 class Handle {
  public:
   Handle() = default;
-  std::uint32_t serial() const { return static_cast<std::uint32_t>(bits_ >> 32); }
+  std::uint32_t serial() const { return static_cast<std::uint32_t>(bits_ / serial_unit); }
   Index index() const { return static_cast<Index>(bits_); }
   bool is_recorded() const { return bits_ != 0; }
+  bool holds_number() const { return (bits_ & without_number) == 0; }
 
  private:
-  friend struct Recording;
-  Handle(std::uint32_t serial, Index index) : bits_(std::uint64_t{serial} << 32 | index) {}
+  friend struct Cursor;
+  friend class Nodes;
+  friend class LeanArg;
+  static constexpr std::uint64_t without_number = std::uint64_t{1} << 32,
+                                 serial_unit = 2 * without_number;
+  Handle(std::uint64_t bits, double number) : bits_(bits), number_(number) {}
 
   std::uint64_t bits_ = 0;
+  double number_ = 0;
 };
+
+// An input on its way to an op's compiled code. It leaves its number behind, to fit two registers.
+class LeanArg {
+ public:
+  TAPEGRAD_INLINE explicit LeanArg(const std::derived_from<Handle> auto& x)
+      : bits_(x.bits_), site_(x.site) {}
+  Handle handle() const { return {bits_ ? bits_ | Handle::without_number : 0, 0}; }
+  Index index() const { return static_cast<Index>(bits_); }
+  Site site() const { return site_; }
+
+ private:
+  friend struct Cursor;
+  std::uint64_t bits_;
+  Site site_;
+};
+template <class>
+using LeanArgFor = LeanArg;
 
 // The leaves. A literal is a number written inside a derivative rule.
 extern const Op number_op, literal_op, tensor_op, parameter_op;

@@ -2,39 +2,51 @@
 #pragma once
 
 #include <tapegrad/core/kernels/elementwise.hpp>
-#include <tapegrad/core/recording/node.hpp>
+#include <tapegrad/core/recording/number_adjoints.hpp>
 
 namespace tapegrad {
 
-// Adds to the adjoints of the node's inputs, which are indexed as the nodes are. One that nothing
-// has reached is -0, which no sum of parts can be.
-using NumberRule = void (*)(Node& node, double g, Node* nodes, double* adjoints);
+// Passes the adjoint g of a node on to its inputs. Most nodes use the one just before them, whose
+// turn is next, and a trip through memory takes longer than a rule. So that one's adjoint is given
+// and returned, in a register.
+struct NextAdjoint {
+  std::size_t node;
+  double value;
+};
+using NumberRule = double (*)(Node& node, double g, Node* nodes, NumberAdjoints::Sums sums,
+                              NextAdjoint next);
 
 inline namespace HWY_NAMESPACE {
 
 template <class F, std::size_t... I>
-[[gnu::flatten]] inline void run_number_rule(Node& node, double g, Node* nodes, double* adjoints) {
-  using One = Pack<double, 1>;
+[[gnu::flatten]] inline double run_number_rule(Node& node, double g, Node* nodes,
+                                               NumberAdjoints::Sums sums, NextAdjoint next) {
+  using One = SingleFor<F, double>;
   constexpr bool is_small = sizeof...(I) <= 2 && std::is_empty_v<F>;
-  const auto number = [](Node& each) {
-    return One(each.is_small() ? each.number : *each.detail->value.as<double>());
-  };
+  const auto number = [](Node& each) { return One(each.f64_or_zero()); };
   const Index input[] = {(is_small ? node.operands[I % 2] : node.detail->inputs[I])...};
   F f = (is_small ? no_settings : node.settings()).template as<F>();
   const One y = is_small ? One(node.number) : number(node), x[] = {number(nodes[input[I]])...};
-  const auto pass_on = [&](int k) {
-    double part = 0;
+  const auto part = [&](int k, double of) {
     if constexpr (sizeof...(I) == 1) {
-      part = One(f.vjp(One(g), y, x[0])).first();
+      return plain(One(f.vjp(One(of), y, x[0])));
     } else {
-      part = One(f.vjp(k, One(g), y, x[I]...)).first();
+      return plain(One(f.vjp(k, One(of), y, x[I]...)));
     }
+  };
+  const auto add = [&](Index to, double more) {
+    if (to != next.node) return sums.add(to, more);
+    next.value = NumberAdjoints::plus(next.value, more);
+  };
+  const auto pass_on = [&](int k) {
     if constexpr (requires { F::zero_is_no_gradient; }) {
-      if (part == 0) return;
+      if (const double slope = part(k, 1); slope != 0) add(input[k], g * slope);
+    } else {
+      add(input[k], part(k, g));
     }
-    adjoints[input[k]] = (adjoints[input[k]] + 0.0) + part;
   };
   (pass_on(I), ...);
+  return next.value;
 }
 
 // Null if F's rule takes only Vars.

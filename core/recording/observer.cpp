@@ -3,8 +3,7 @@
 namespace tapegrad {
 
 Observer::Observer() : outer_(std::exchange(innermost_, this)) {
-  for (Recording* tape = detail::innermost; tape; tape = tape->outer)
-    tape->plain_serial = Recording::not_plain;
+  for (Recording* tape = detail::innermost; tape; tape = tape->outer) tape->nodes.close_short_way();
 }
 
 Observer::~Observer() {

@@ -14,7 +14,8 @@ std::uint32_t next_serial() {
   constexpr std::uint32_t block = 1024;
   static std::atomic<std::uint32_t> next_block = 0;
   static constinit thread_local std::uint32_t serial = block - 1;
-  if (++serial % block == 0) serial = next_block.fetch_add(block) + Recording::not_plain + 1;
+  if (++serial % block == 0)
+    serial = next_block.fetch_add(block) % Recording::serial_count + Recording::first_serial;
   return serial;
 }
 
@@ -38,13 +39,15 @@ constinit thread_local bool thread_has_ended = false;
 Recording& Recording::open(Dtype dtype, bool shapes_only) {
   Recording& tape = *(spare ? std::exchange(spare, spare->outer) : new_recording());
   tape.serial = next_serial();
-  tape.plain_serial = (dtype == f64 || shapes_only) && !Observer::any() ? tape.serial : not_plain;
+  tape.nodes.start(tape.serial, (dtype == f64 || shapes_only) && !Observer::any());
   tape.dtype = dtype;
   tape.shapes_only = shapes_only;
   tape.differentiating = no_index;
   tape.prompter = nullptr;
   tape.spares_memory = false;
   tape.outer = std::exchange(detail::innermost, &tape);
+  if (tape.outer) tape.outer->nodes.step_back();
+  tape.nodes.come_forward();
   return tape;
 }
 
@@ -53,6 +56,10 @@ void Recording::close() {
   while (*link && *link != this) link = &(*link)->outer;
   if (!*link) return;  // another thread opened it, and may be using it still
   *link = outer;
+  if (link == &detail::innermost) {
+    nodes.step_back();
+    if (outer) outer->nodes.come_forward();
+  }
   // Fresh memory is slow, so even a large one is kept for as long as tapes go on filling it.
   const std::size_t capacity = nodes.capacity_bytes() + arena.capacity_bytes();
   small_uses_ = capacity > (64 << 20) && used_bytes() < capacity / 8 ? small_uses_ + 1 : 0;
@@ -65,10 +72,10 @@ void Recording::close() {
   }
 }
 
-Handle Recording::append_number_slowly(const Op& op, double value) {
+Handle Recording::append_number(const Op& op, double value) {
   Node node{&op, {no_index, no_index}, {value}};
   if (dtype == f32 && !shapes_only) node.number_f32 = static_cast<float>(value);
-  return Observer::announce(push(node), Site{});
+  return Observer::announce(at<Handle>(nodes.push(node)), Site{});
 }
 
 Handle Recording::append_tensor(const Tensor& value) {
@@ -85,7 +92,7 @@ Handle Recording::append_leaf(const Op& op, Source source, const View& value, Dt
     copy_values(detail.value, dtype, value, type);
   }
   const Node node{.op = &op, .operands = {Node::in_detail, 0}, .detail = &detail};
-  return Observer::announce(push(node), Site{});
+  return Observer::announce(at<Handle>(nodes.push(node)), Site{});
 }
 
 Tensor Recording::value_of(Index node, Site site) {

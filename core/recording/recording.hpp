@@ -2,13 +2,10 @@
 #pragma once
 
 #include <tapegrad/core/kernels/elementwise.hpp>
-#include <tapegrad/core/recording/arena.hpp>
+#include <tapegrad/core/recording/nodes.hpp>
+#include <tapegrad/core/recording/number_adjoints.hpp>
 #include <tapegrad/core/recording/observer.hpp>
 #include <tapegrad/core/recording/sources.hpp>
-
-// These ask the compiler to copy a function into its callers, or those that it calls into it.
-#define TAPEGRAD_INLINE [[gnu::always_inline]] inline
-#define TAPEGRAD_FLATTEN [[gnu::flatten]]
 
 namespace tapegrad {
 
@@ -24,10 +21,9 @@ struct Prompter {
 };
 
 struct Recording {
-  static constexpr std::uint32_t not_plain = 1;  // no tape has this serial number
+  static constexpr std::uint32_t first_serial = 1, serial_count = 1U << 31;
 
   std::uint32_t serial = 0;
-  std::uint32_t plain_serial = 0;  // equals serial while numbers may take the short way
   Dtype dtype = f64;
   bool shapes_only = false;          // nodes get no values; whoever asked computes them later
   Index differentiating = no_index;  // the node whose derivative rule is running
@@ -45,18 +41,18 @@ struct Recording {
     Index earliest_variable = no_index;  // of a sweep; 0 for a parameter
   } dependence;
 
-  Buffer<Node> nodes;
+  Nodes nodes;
   Arena arena;
   Sources sources;            // the parameters and tensors that were read
   Buffer<Index> spare_slots;  // working memory for the next sweep
-  Buffer<double> spare_numbers;
+  NumberAdjoints number_adjoints;
 
   static Recording& open(Dtype dtype, bool shapes_only);
   void close();
 
   template <class V = Var>
-  V at(Index index) const {
-    return Handle(serial, index);
+  TAPEGRAD_INLINE V at(Index index) const {
+    return nodes.handle(index);
   }
   // The position of x, which must be on this tape.
   Index index_of(const std::derived_from<Handle> auto& x) {
@@ -65,47 +61,25 @@ struct Recording {
     return adopt(x, caller);
   }
 
-  TAPEGRAD_INLINE Handle push(const Node& node) {
-    return {serial, static_cast<Index>(nodes.push_back(node))};
-  }
-
-  // The short way: one or two single numbers go in, and nobody is watching.
-  TAPEGRAD_INLINE bool is_short(auto... inputs) const {
-    return ((inputs.serial() == plain_serial) && ...) && !nodes.is_full() &&
-           (nodes[inputs.index()].is_small() && ...);
-  }
-  template <class F>
-  TAPEGRAD_INLINE Handle append_short(const Op& op, auto... inputs) {
-    const Index at[] = {inputs.index()..., no_index};
-    const double value =
-        Cheap<F> || !shapes_only ? scalar_value(F(), nodes[inputs.index()].number...) : 0;
-    return {serial, static_cast<Index>(nodes.push_within({&op, {at[0], at[1]}, {value}}))};
-  }
-
   // A node that has no value yet.
-  TAPEGRAD_INLINE Handle append(const auto& op, const auto& inputs, const Shape& shape,
-                                const Settings& settings) {
+  TAPEGRAD_INLINE Index append(const auto& op, const auto& inputs, const Shape& shape,
+                               const Settings& settings) {
     if (shape.rank() == 0 && (op.kernels.number || op.kernels.algebra == Algebra::reshape)) {
       const Index a = index_of(inputs.front());
-      return push({&op, {a, inputs.size() == 2 ? index_of(inputs.back()) : no_index}, {}});
+      return nodes.push({&op, {a, inputs.size() == 2 ? index_of(inputs.back()) : no_index}, {}});
     }
     Detail& detail = new_detail(inputs.size(), shape, settings);
     auto* next = const_cast<Index*>(detail.inputs.data());
     for (const auto& input : inputs) *next++ = index_of(input);
-    return push({.op = &op, .operands = {Node::in_detail, 0}, .detail = &detail});
+    return nodes.push({.op = &op, .operands = {Node::in_detail, 0}, .detail = &detail});
   }
   // Gives the newest node its value.
   void evaluate(Kind kind, const Kernels& kernels);
 
   // The leaves. Unless the tape has shapes only, they copy their values.
-  TAPEGRAD_INLINE Handle append_number(double value) {
-    const Op& op = differentiating == no_index ? number_op : literal_op;
-    if (plain_serial == not_plain || nodes.is_full()) [[unlikely]] {
-      return append_number_slowly(op, value);
-    }
-    return {serial, static_cast<Index>(nodes.push_within({&op, {no_index, no_index}, {value}}))};
-  }
-  [[gnu::noinline]] Handle append_number_slowly(const Op& op, double value);
+  Handle append_number(double value) { return append_number(op_of_number(), value); }
+  Handle append_number(const Op& op, double value);
+  const Op& op_of_number() const { return differentiating == no_index ? number_op : literal_op; }
   Handle append_tensor(const Tensor& value);
   Handle append_leaf(const Op& op, Source source, const View& value, Dtype type);
 
@@ -171,30 +145,6 @@ inline bool is_compiling(const Recording* tape = detail::innermost) {
 
 // Calls f, but keeps its code out of the caller's.
 [[gnu::noinline]] auto call_apart(auto f, auto... inputs) { return f(inputs...); }
-
-// Records the op of F by the short way if it may and can, and else by calling `otherwise`.
-template <class F, bool May>
-TAPEGRAD_INLINE auto short_or(const Op& op, auto otherwise, auto... inputs) {
-  using Result = decltype(otherwise(inputs...));
-  if constexpr (May && sizeof...(inputs) <= 2) {
-    if (Recording* tape = detail::innermost; tape && tape->is_short(inputs...)) [[likely]] {
-      return Result(tape->append_short<F>(op, inputs...));
-    }
-    return call_apart(otherwise, inputs...);
-  } else {
-    return otherwise(inputs...);
-  }
-}
-
-// Cheap ops are computed in the caller's own code, unless its flags would change their results.
-template <class F>
-inline constexpr bool is_recorded_inline =
-#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
-    __FINITE_MATH_ONLY__ || !defined(__OPTIMIZE__)
-    false;
-#else
-    Cheap<F>;
-#endif
 
 // Calls f(get(0), ..., get(Count - 1)).
 template <std::size_t Count>

@@ -1,0 +1,104 @@
+// The nodes of one tape, and the handles to them.
+#pragma once
+
+#include <tapegrad/core/recording/arena.hpp>
+#include <tapegrad/core/recording/node.hpp>
+
+namespace tapegrad {
+
+// The end of a tape, with a short way to add a single number. Scalar code takes that way millions
+// of times, so each instruction counts.
+struct Cursor {
+  // Each is the bits of a handle: the next one, the first for which the short way has no room, and
+  // the first whose number can be trusted.
+  std::uint64_t next = 0, end = 0, minus_trusted = 0;
+  Node* nodes = nullptr;
+
+  // Whether there is room, and the inputs, if any, are single numbers of this tape.
+  TAPEGRAD_INLINE bool can_go_short(const auto&... inputs) const {
+    return TAPEGRAD_USUALLY((doubt(inputs) | ... | 0U) >> 31 == 0) && TAPEGRAD_USUALLY(next < end);
+  }
+  TAPEGRAD_INLINE static double number_of(const Handle& x) { return x.number_; }
+  TAPEGRAD_INLINE double number_of(const LeanArg& x) const {
+    return nodes[x.index()].f64_or_zero();
+  }
+  TAPEGRAD_INLINE Handle push(const Op& op, Index a, Index b, double value) {
+    const std::uint64_t bits = next++;
+    Node& node = nodes[static_cast<Index>(bits)];
+    node.op = &op, node.operands[0] = a, node.operands[1] = b;
+    double* const number = &node.number;  // GCC takes a store into a union to change anything
+    *number = value;
+    return {bits, value};
+  }
+
+ private:
+  // Below 2^31 for a single number of this tape, which in a Handle must also be trusted.
+  TAPEGRAD_INLINE std::uint64_t doubt(const Handle& x) const { return x.bits_ + minus_trusted; }
+  TAPEGRAD_INLINE std::uint64_t doubt(const LeanArg& x) const { return x.bits_ ^ next; }
+};
+
+namespace detail {
+// That of this thread's current tape. With no tape, it has no room.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local Cursor cursor;
+}  // namespace detail
+
+class Nodes {
+ public:
+  // Makes it empty, for the tape with this serial number.
+  void start(std::uint32_t serial, bool has_short_way) {
+    cursor_->next = origin_ = serial * Handle::serial_unit;
+    has_short_way_ = has_short_way;
+    distrust_handles();
+    update_cursor();
+  }
+  // These are called as its tape becomes the current one, and as it stops being so.
+  void come_forward() { cursor_ = &(detail::cursor = waiting_); }
+  void step_back() { cursor_ = &(waiting_ = std::exchange(detail::cursor, {})); }
+
+  std::size_t size() const { return static_cast<Index>(cursor_->next); }
+  std::size_t capacity_bytes() const { return memory_.capacity_bytes(); }
+  Node* data() const { return memory_.data(); }
+  Node& operator[](std::size_t index) const { return memory_[index]; }
+  // It can grow only over nodes that it has held before.
+  void resize(std::size_t size) { cursor_->next = origin_ + size; }
+  // Leaves it empty.
+  void swap_memory(Buffer<Node>& other) { memory_.swap(other), resize(0), update_cursor(); }
+
+  TAPEGRAD_INLINE Index push(const Node& node) {
+    if (size() == memory_.size()) [[unlikely]] {
+      grow();
+    }
+    memory_[size()] = node;
+    return static_cast<Index>(cursor_->next++);
+  }
+
+  TAPEGRAD_INLINE Handle handle(Index index) const {
+    const Node& node = memory_[index];
+    if (node.is_small()) return {origin_ + index, node.number};
+    if (node.shape().rank() > 0) return {origin_ + index + Handle::without_number, 0};
+    return {origin_ + index, has_short_way_ ? node.f64_or_zero() : 0};
+  }
+
+  void close_short_way() { has_short_way_ = false, update_cursor(); }
+  // The handles so far may hold numbers that are no longer those of their nodes.
+  void distrust_handles() { cursor_->minus_trusted = -cursor_->next; }
+
+ private:
+  void update_cursor() {
+    cursor_->nodes = memory_.data();
+    cursor_->end = has_short_way_ ? origin_ + memory_.size() : 0;
+  }
+  [[gnu::noinline]] void grow() {
+    memory_.resize(size() + 256);  // which takes half as much again
+    memory_.resize(memory_.capacity_bytes() / sizeof(Node));
+    update_cursor();
+  }
+
+  Buffer<Node> memory_;
+  std::uint64_t origin_ = 0;  // the bits of the handle of node 0
+  Cursor waiting_;
+  Cursor* cursor_ = &waiting_;
+  bool has_short_way_ = false;
+};
+
+}  // namespace tapegrad
