@@ -71,7 +71,7 @@ class Adjoints {
   Backwards backwards() { return {*this}; }
 
   // A rule adds nodes, which may move this one, so a small node's inputs are copied first.
-  TAPEGRAD_INLINE void for_each_needed_input(Var user, auto visit) {
+  void for_each_needed_input(Var user, auto visit) {
     const Node& node = tape_.nodes[user.index()];
     const auto [first, second] = node.operands;
     if (first == Node::in_detail) {

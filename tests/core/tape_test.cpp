@@ -84,6 +84,7 @@ TEST_CASE("tapes nest, each with its own precision") {
   }
   CHECK(tg::compile([](Var a) { return 3 * a; })(2.0).item() == 6);
   CHECK(grad(y, x).item() == 0.2);
+  CHECK((x + y).item() == 0.1 + 0.1 * 0.1);
 }
 
 TEST_CASE("tapes and observers may end in any order") {
@@ -93,8 +94,10 @@ TEST_CASE("tapes and observers may end in any order") {
   const Var second = tg::variable(3.0);
   CHECK((second * 2).item() == 6);
   CHECK_THAT(error_of([&] { first.item(); }), Has("stale"));
+  CHECK_THAT(error_of([&] { first* second; }), Has("stale"));
   tape.reset();
   CHECK_THAT(error_of([&] { first + 1; }), Has("no tape"));
+  CHECK_THAT(error_of([&] { second* second; }), Has("no tape"));
 
   auto detector = std::make_unique<tg::DetectAnomaly>();
   detector = std::make_unique<tg::DetectAnomaly>();

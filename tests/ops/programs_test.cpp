@@ -30,6 +30,37 @@ TEST_CASE("gradient gives numbers, and leaves no node") {
   CHECK_THAT(error_of([&] { tg::gradient(v, a); }), Has("not one number"));
 }
 
+TEST_CASE("gradient passes over a branch that lost, but not over one whose adjoint is 0") {
+  const tg::Tape tape;
+  const Var x = 0.0;
+  CHECK(tg::gradient(maximum(sqrt(x), 1) + minimum(1 / x, 2) + clamp(sqrt(x), 1, 2), x)[0] == 0);
+  // This is x itself, so 0 would be wrong.
+  CHECK(std::isnan(tg::gradient(square(where(x >= 0, sqrt(x), 0)), x)[0]));
+  CHECK(std::isnan(tg::gradient(square(maximum(sqrt(x), -1)), x)[0]));
+}
+
+TEST_CASE("gradient finds variables anywhere on a long tape") {
+  // y = sum of i x_i x_(i / 2), with stretches of nodes that y does not use in between.
+  for (const int gap : {0, 1, 508, 1500}) {
+    const tg::Tape tape;
+    const tg::Parameter one(Tensor(1.0));
+    Vars x;
+    Var y;
+    std::vector<double> slopes(700);
+    for (std::size_t i = 0; i < slopes.size(); ++i) {
+      const auto at = [](std::size_t k) { return static_cast<double>(k); };
+      x.push_back(i % 2 == 0 ? tg::variable(at(i)) : one * at(i));
+      for (int k = 0; k < gap; ++k) sqrt(x.back());
+      y += at(i) * x[i] * x[i / 2];
+      slopes[i] += at(i) * at(i / 2), slopes[i / 2] += at(i) * at(i);
+    }
+    CAPTURE(gap);
+    CHECK(tg::gradient(y, x) == slopes);
+    CHECK(tg::gradient(y, {x[699], x[300]}) == std::vector{slopes[699], slopes[300]});
+    CHECK(tg::gradient(y, x[3])[0] == slopes[3]);
+  }
+}
+
 TEST_CASE("gradient agrees with grad on random programs") {
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     const tg::testing::RandomProgram program(seed);

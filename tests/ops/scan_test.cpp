@@ -162,3 +162,13 @@ TEST_CASE("bad loops are refused") {
       error_of([&] { tg::iterate([&](Var i) { return gather(table, 0, i); }, list({0}), 9); }),
       Has("index or class 5"));
 }
+
+TEST_CASE("a single number that escapes from a loop has no value to compute with") {
+  const tg::Tape tape;
+  const Var rate = 2.0;
+  Var escaped;
+  const Var last = tg::iterate([&](Var y) { return escaped = y * rate; }, 1.0, 10);
+  CHECK(std::isnan((escaped + rate).item()));
+  CHECK(std::isnan(exp(escaped).item()));
+  CHECK((last * rate).item() == 2048);
+}
