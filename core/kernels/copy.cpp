@@ -159,13 +159,12 @@ void gather(const Call& call) {
   }
 }
 
-template <class T, std::size_t Width>
+template <class T>
 void transpose_by_squares(const Call& call) {
   const View &from = call.in[0], &to = call.out;
   for (std::size_t batch = 0; batch < call.depth; ++batch) {
-    transpose_block<Width>(from.as<T>() + batch * call.rows * from.stride, from.stride,
-                           to.as<T>() + batch * call.cols * to.stride, to.stride, call.rows,
-                           call.cols);
+    transpose_block(from.as<T>() + batch * call.rows * from.stride, from.stride,
+                    to.as<T>() + batch * call.cols * to.stride, to.stride, call.rows, call.cols);
   }
 }
 
@@ -253,10 +252,8 @@ void prepare_transpose(ThisLevel, Call& call, Dtype dtype) {
   call.cols = shape.cols();
   call.depth = shape.aligned(0) * shape.aligned(1);
   with_type(dtype, [&]<class T>(T) {
-    constexpr std::size_t lanes = Pack<T>::lanes, half = (lanes + 1) / 2;
     call.kernel =
-        call.cols <= half ? transpose_by_squares<T, half> : transpose_by_squares<T, lanes>;
-    if (call.rows == 1 || call.cols == 1) call.kernel = transpose_by_elements<T>;
+        call.rows == 1 || call.cols == 1 ? transpose_by_elements<T> : transpose_by_squares<T>;
   });
 }
 

@@ -48,8 +48,8 @@ void pack_panels(const Product<T>& p, std::size_t cols, bool is_transposed, T* t
     for_each_panel<T>(cols, [&](auto vectors, std::size_t col) {
       constexpr std::size_t width = vectors * lanes;
       if (is_transposed) {
-        return transpose_block<lanes>(p.b + col * p.b_row, p.b_row, to + col * p.depth, width,
-                                      std::min(width, cols - col), p.depth);
+        return transpose_block(p.b + col * p.b_row, p.b_row, to + col * p.depth, width,
+                               std::min(width, cols - col), p.depth);
       }
       for (std::size_t i = k; i < std::min(k + together, p.depth); ++i)
         copy_run(p.b + i * p.b_row + col, to + col * p.depth + i * width, width);
@@ -64,7 +64,7 @@ void pack_rows(Product<T>& p, T* to) {
   if (p.a_step == 1) {
     for (std::size_t i = 0; i < p.rows; ++i) copy_run(p.a + i * p.a_row, to + i * stride, p.depth);
   } else {
-    transpose_block<Pack<T>::lanes>(p.a, p.a_step, to, stride, p.depth, p.rows);
+    transpose_block(p.a, p.a_step, to, stride, p.depth, p.rows);
   }
   p.a = to, p.a_row = stride, p.a_step = 1;
 }

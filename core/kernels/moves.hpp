@@ -19,52 +19,67 @@ HWY_INLINE void copy_run(const T* from, T* to, std::size_t count) {
   P::load(from + count - Lanes).store(to + count - Lanes);
 }
 
-// Transposes a square of vectors: each round deals the even and the odd elements apart.
+// A vector of 16-byte blocks, as moves across those are slow. Block b is the one at row(k + b n),
+// where n is the numbers in a block.
 template <class P>
-HWY_INLINE void transpose_square(P (&rows)[P::lanes]) {
+HWY_INLINE P load_blocks(const auto& row, std::size_t k) {
+  if constexpr (P::lanes * sizeof(typename P::Number) <= 16) {
+    return P::load(row(k));
+  } else {
 #if HWY_TARGET != HWY_SCALAR
-  constexpr std::size_t n = P::lanes;
-#pragma GCC unroll 4
-  for (std::size_t round = 1; round < n; round *= 2) {
-    P dealt[n];
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < n / 2; ++i) {
-      dealt[i] = hn::ConcatEven(P::tag, rows[2 * i + 1].raw, rows[2 * i].raw);
-      dealt[i + n / 2] = hn::ConcatOdd(P::tag, rows[2 * i + 1].raw, rows[2 * i].raw);
+    using Half = Pack<typename P::Number, P::lanes / 2>;
+    return hn::Combine(P::tag, load_blocks<Half>(row, k + Half::lanes).raw,
+                       load_blocks<Half>(row, k).raw);
+#endif
+  }
+}
+
+// Transposes the square that each block position of the vectors holds.
+template <class P, std::size_t N>
+HWY_INLINE void transpose_squares(P (&rows)[N]) {
+#if HWY_TARGET != HWY_SCALAR
+#pragma GCC unroll 2
+  for (std::size_t round = 1; round < N; round *= 2) {
+    P mixed[N];
+#pragma GCC unroll 2
+    for (std::size_t i = 0; i < N / 2; ++i) {
+      mixed[2 * i] = hn::InterleaveLower(P::tag, rows[i].raw, rows[i + N / 2].raw);
+      mixed[2 * i + 1] = hn::InterleaveUpper(P::tag, rows[i].raw, rows[i + N / 2].raw);
     }
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < n; ++i) rows[i] = dealt[i];
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < N; ++i) rows[i] = mixed[i];
   }
 #endif
 }
 
-// Writes whole vectors. Only the first `Width` columns of each square are stored, so the rest are
-// never computed.
-template <std::size_t Width, class T>
+// Writes whole vectors.
+template <class T>
 HWY_NOINLINE void transpose_block(const T* from, std::size_t from_stride, T* to,
                                   std::size_t to_stride, std::size_t rows, std::size_t cols) {
   using P = Pack<T>;
-  for (std::size_t j = 0; j < cols; j += P::lanes) {
+  constexpr std::size_t n = std::min(P::lanes, 16 / sizeof(T)), line = 64 / sizeof(T);
+  const auto strip = [=](std::size_t i, std::size_t j, std::size_t height, std::size_t width)
+                         __attribute__((always_inline)) {
+                           const auto row = [&](std::size_t k) {
+                             return from + i * from_stride + j + (k < height ? k * from_stride : 0);
+                           };
+                           P columns[n];
+#pragma GCC unroll 4
+                           for (std::size_t k = 0; k < n; ++k) columns[k] = load_blocks<P>(row, k);
+                           transpose_squares(columns);
+#pragma GCC unroll 4
+                           for (std::size_t k = 0; k < n; ++k) {
+                             if (k < width) columns[k].store(to + (j + k) * to_stride + i);
+                           }
+                         };
+  for (std::size_t first = 0; first < cols; first += line) {
+    const std::size_t end = std::min(first + line, cols);
     for (std::size_t i = 0; i < rows; i += P::lanes) {
-      const auto square_of = [&](std::size_t height,
-                                 std::size_t width) __attribute__((always_inline)) {
-        P square[P::lanes];
-        const T* source = from + i * from_stride + j;
-#pragma GCC unroll 16
-        for (std::size_t k = 0; k < P::lanes; ++k, source += from_stride) {
-          if (k == height) break;
-          square[k] = P::load(source);
-        }
-        transpose_square(square);
-        T* target = to + j * to_stride + i;
-#pragma GCC unroll 16
-        for (std::size_t k = 0; k < Width; ++k, target += to_stride) {
-          if (k == width) break;
-          square[k].store(target);
-        }
-      };
-      i + P::lanes <= rows&& j + Width <= cols ? square_of(P::lanes, Width)
-                                               : square_of(rows - i, cols - j);
+      std::size_t j = first;
+      if (i + P::lanes <= rows) {
+        for (; j + n <= end; j += n) strip(i, j, P::lanes, n);
+      }
+      for (; j < end; j += n) strip(i, j, rows - i, end - j);
     }
   }
 }

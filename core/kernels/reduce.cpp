@@ -3,12 +3,30 @@
 namespace tapegrad {
 namespace {
 
+// Each row gives one result. A few rows go side by side, and their lanes are combined together.
 template <class R, class T>
 void reduce_short_rows(const Call& call) {
-  const T* in = call.in[0].as<T>();
-  const std::size_t cols = call.cols, stride = call.in[0].stride;
-  for (T& result : std::span(call.out.as<T>(), call.rows)) {
-    result = fold_short<R>(Pack<T>::load(std::exchange(in, in + stride)), cols);
+  using P = Pack<T>;
+  using Few = Pack<T, std::min<std::size_t>(4, P::lanes)>;
+  const std::size_t rows = call.rows, stride = call.in[0].stride;
+  const std::size_t last = (call.cols - 1) / P::lanes * P::lanes;
+  const auto tail = P::first_lanes(call.cols - last);
+  const T* const in = call.in[0].as<T>();
+  T* const out = call.out.as<T>();
+  for (std::size_t i = 0; i < rows; i += Few::lanes) {
+    const T* row[Few::lanes];
+    P totals[Few::lanes];
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < Few::lanes; ++k) {
+      row[k] = in + std::min(i + k, rows - 1) * stride;
+      totals[k] = where(tail, P::load(row[k] + last), R::neutral);
+    }
+    for (std::size_t j = 0; j < last; j += P::lanes) {
+#pragma GCC unroll 4
+      for (std::size_t k = 0; k < Few::lanes; ++k)
+        totals[k] = R::combine(totals[k], P::load(row[k] + j));
+    }
+    fold_each<R, Few>(totals).store(out + i);
   }
 }
 
@@ -59,8 +77,8 @@ void prepare_reduction_as(Call& call) {
     call.rows = call.out.shape.size();
     call.cols = from.stride == 1 ? count : from.shape.cols();
     call.depth = count / call.cols;
-    const bool is_short =
-        call.depth == 1 && call.cols <= Pack<T>::lanes && from.stride > 1 && call.out.stride == 1;
+    const bool is_short = call.depth == 1 && call.cols <= 32 * Pack<T>::lanes && from.stride > 1 &&
+                          call.out.stride == 1 && call.rows > 1;
     call.kernel = is_short ? reduce_short_rows<R, T> : reduce_across<R, T>;
   } else {
     call.rows = call.out.shape.rows() * call.out.stride / inner;
