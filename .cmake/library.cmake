@@ -48,6 +48,10 @@ add_library(tapegrad::tapegrad ALIAS tapegrad)
 set_target_properties(tapegrad PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_features(tapegrad PUBLIC cxx_std_20)
 set(library_flags ${tuned_flags} -fno-math-errno -fno-semantic-interposition -fno-tree-slp-vectorize)
+if(is_x86 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC would clear small structs with `rep stos`, which takes longer than a small kernel.
+  list(APPEND library_flags -mmemset-strategy=libcall:-1:noalign)
+endif()
 target_compile_options(tapegrad PUBLIC -ffp-contract=off PRIVATE ${library_flags})
 # Boost before 1.80 would use std::unary_function, which libc++ has dropped.
 target_compile_definitions(tapegrad PRIVATE BOOST_NO_CXX98_FUNCTION_BASE=)

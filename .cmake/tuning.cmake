@@ -48,8 +48,9 @@ if(TAPEGRAD_PORTABLE AND is_x86 AND vector_bytes EQUAL 16 AND CMAKE_EXECUTABLE_F
 endif()
 
 function(tapegrad_add_levels target)
-  set(sources core/kernels/copy.cpp core/kernels/matmul.cpp core/kernels/patches.cpp
-              core/kernels/reduce.cpp ops/built_in.cpp ops/moments.cpp)
+  set(sources core/kernels/copy.cpp core/kernels/factorise.cpp core/kernels/matmul.cpp
+              core/kernels/noise.cpp core/kernels/patches.cpp core/kernels/reduce.cpp
+              ops/built_in.cpp ops/moments.cpp)
   foreach(level 1 2)
     math(EXPR version "${level} + 2")
     set(objects ${target}_level${level})
@@ -57,7 +58,7 @@ function(tapegrad_add_levels target)
     set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON)
     target_compile_features(${objects} PRIVATE cxx_std_20)
     target_include_directories(${objects} PRIVATE ${include_root})
-    target_link_libraries(${objects} PRIVATE fmt::fmt hwy::hwy)
+    target_link_libraries(${objects} PRIVATE fmt::fmt hwy::hwy Eigen3::Eigen)
     target_compile_options(${objects} PRIVATE ${library_flags} -ffp-contract=off -fno-lto
                                               -march=x86-64-v${version} -DTAPEGRAD_LEVEL=${level})
     set(joined ${PROJECT_BINARY_DIR}/level${level}.o)

@@ -77,7 +77,10 @@ Var values_only_rule(std::size_t k, Var g, Var y);
 
 template <class F, std::size_t Inputs>
 inline constexpr Op slope_ops[] = {
-    {"slope", Kind::elementwise, values_only_rule, {prepare_elementwise<F, Inputs, 0>}},
+    {"slope",
+     Kind::elementwise,
+     values_only_rule,
+     {.prepare = prepare_elementwise<F, Inputs, 0>, .needs_one_shape = Inputs == 1}},
     {"slope", Kind::elementwise, values_only_rule, {prepare_elementwise<F, Inputs, 1>}}};
 
 }  // namespace tapegrad

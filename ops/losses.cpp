@@ -28,16 +28,6 @@ struct SquaredError {
 constexpr Op mse_op{"mse", Kind::reduction, SquaredError::vjp, squared_error_kernels};
 constexpr Op half_sse_op{"half_sse", Kind::reduction, SquaredError::vjp, squared_error_kernels};
 
-// softplus(z) - z t, arranged so that the large terms cancel exactly.
-struct LogisticLoss {
-  static constexpr auto name = "logistic_loss";
-  static constexpr bool has_fixed_rule = true;
-  static auto value(auto z, auto t) { return (max(z, 0) - z * t) + log1p(exp(-abs(z))); }
-  static auto vjp(int k, auto g, auto /*y*/, auto z, auto t) {
-    return k == 0 ? g * (sigmoid(z) - t) : -g * z;
-  }
-};
-
 // log(sum(exp(z))) - z[class], whose slope is softmax(z) - onehot(class).
 struct CrossEntropy {
   static constexpr auto name = "cross_entropy";

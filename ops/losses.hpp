@@ -1,7 +1,7 @@
 // Losses. They never broadcast: a prediction of shape [3, 1] against a target of [3] is an error.
 #pragma once
 
-#include <tapegrad/core/tape.hpp>
+#include <tapegrad/ops/sigmoid.hpp>
 
 namespace tapegrad {
 
@@ -16,6 +16,16 @@ Var mae(Arg prediction, Arg target);
 Var huber_with(Arg prediction, Arg target, double delta);
 Var huber_each(Arg prediction, Arg target, double delta);  // without the mean
 inline Var huber(Arg prediction, Arg target) { return huber_with(prediction, target, 1); }
+
+// softplus(z) - z t, arranged so that the large terms cancel exactly.
+struct LogisticLoss {
+  static constexpr auto name = "logistic_loss";
+  static auto value(auto z, auto t) { return (max(z, 0) - z * t) + log1p(exp(-abs(z))); }
+  static auto vjp(int k, auto g, auto /*y*/, auto z, auto t) {
+    return k == 0 ? g * (sigmoid(z) - t) : -g * z;
+  }
+};
+TAPEGRAD_BUILT_IN(LogisticLoss, Arg, Arg);
 
 // The mean of softplus(z) - z t, for targets from 0 to 1.
 Var binary_cross_entropy_with_logits(Arg logits, Arg target);

@@ -29,7 +29,7 @@ class Adam : public Optimizer {
     add_state(steps_.high);
     while (missed_.size() < mean_.size()) {
       add_state(missed_.emplace_back(Tensor(0, dtype())));
-      missed_.back().freeze();  // so that loops let update() look at it
+      missed_.back().freeze();  // until it first changes, so that loops let update() look at it
     }
   }
 
@@ -49,7 +49,7 @@ class Adam : public Optimizer {
     for (std::size_t i = 0; i < missed_.size(); ++i) {
       if (is_moving(i)) continue;
       missed_[i].assign(missed_[i] + 1);
-      sat_out_[i] = true;
+      missed_[i].freeze(false);
     }
   }
 
@@ -59,7 +59,7 @@ class Adam : public Optimizer {
     const Var v = decay_squared(mean_square_[i], g, keep_[1], gain_[1]);
     mean_[i].assign(m);
     mean_square_[i].assign(v);
-    const auto [rate, eps] = !sat_out_[i] && missed_[i].item() == 0
+    const auto [rate, eps] = missed_[i].is_frozen() && missed_[i].item() == 0
                                  ? corrected_
                                  : corrected(steps_.count() - missed_[i]);
     return rms_step(w, m, v, keep_[2], rate, eps);
@@ -72,7 +72,6 @@ class Adam : public Optimizer {
   std::vector<Parameter> mean_ = state_like_parameters(), mean_square_ = state_like_parameters();
   Counter steps_{dtype()};
   std::vector<Parameter> missed_;  // the steps that each parameter sat out
-  std::vector<bool> sat_out_ = std::vector<bool>(mean_.size());
   // This step's numbers, recorded once for all parameters. The factors are for m, v and w.
   std::pair<Var, Var> corrected_;
   std::array<Var, 3> keep_;

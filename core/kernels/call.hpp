@@ -66,6 +66,7 @@ struct Kernels {
   Scalars scalars_f32 = nullptr, scalars_f64 = nullptr;
   double (*number)(double a, double b) = nullptr;
   bool is_cheap = false;  // an instruction or two: not worth a call, or gathering into vectors
+  bool needs_one_shape = false;  // it cannot repeat an input, as other elementwise kernels can
 
   // In a plan, an op may take over the two calls before its own, if they are of these ops and give
   // its inputs 1 and 2. The kernel that it then prepares finds them just before its Call.

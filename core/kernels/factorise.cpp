@@ -132,14 +132,15 @@ void cholesky(Problem& p) {
 
 }  // namespace
 
-void prepare_cholesky(Call& call, Dtype dtype) { prepare_each<cholesky>(call, dtype); }
-void prepare_det(Call& call, Dtype dtype) { prepare_each<det>(call, dtype); }
-void prepare_logdet(Call& call, Dtype dtype) { prepare_each<logdet>(call, dtype); }
-void prepare_solve(Call& call, Dtype dtype) { prepare_each<solve>(call, dtype); }
-void prepare_solve_triangular(Call& call, Dtype dtype) {
+void prepare_cholesky(ThisLevel, Call& call, Dtype dtype) { prepare_each<cholesky>(call, dtype); }
+void prepare_det(ThisLevel, Call& call, Dtype dtype) { prepare_each<det>(call, dtype); }
+void prepare_logdet(ThisLevel, Call& call, Dtype dtype) { prepare_each<logdet>(call, dtype); }
+void prepare_solve(ThisLevel, Call& call, Dtype dtype) { prepare_each<solve>(call, dtype); }
+void prepare_solve_triangular(ThisLevel, Call& call, Dtype dtype) {
   prepare_each<solve_triangular>(call, dtype);
 }
 
+#if TAPEGRAD_LEVEL == 0
 // Columns are scaled by powers of two meanwhile, so that their squares stay in range.
 std::vector<double> triangle_of(std::span<const double> matrix, std::size_t cols) {
   const auto n = static_cast<Eigen::Index>(cols), m = std::ssize(matrix) / n;
@@ -163,5 +164,6 @@ void solve_in_triangle(std::span<const double> square, std::span<double> b, bool
   transposed ? upper.transpose().triangularView<Eigen::Lower>().solveInPlace(x)
              : upper.triangularView<Eigen::Upper>().solveInPlace(x);
 }
+#endif
 
 }  // namespace tapegrad

@@ -1,20 +1,20 @@
 // Kernels on each square matrix of a batch. They work in float64, whatever they are given.
 #pragma once
 
-#include <tapegrad/core/kernels/call.hpp>
+#include <tapegrad/core/kernels/levels.hpp>
 
 namespace tapegrad {
 
-void prepare_cholesky(Call& call, Dtype dtype);
-void prepare_det(Call& call, Dtype dtype);
-void prepare_logdet(Call& call, Dtype dtype);
+TAPEGRAD_KERNEL(prepare_cholesky)
+TAPEGRAD_KERNEL(prepare_det)
+TAPEGRAD_KERNEL(prepare_logdet)
 
 // The second input is the right side.
-void prepare_solve(Call& call, Dtype dtype);
+TAPEGRAD_KERNEL(prepare_solve)
 struct Triangular {
   bool is_upper;
 };
-void prepare_solve_triangular(Call& call, Dtype dtype);
+TAPEGRAD_KERNEL(prepare_solve_triangular)
 
 // The R of a QR factorisation, as a square. Both matrices lie row by row.
 std::vector<double> triangle_of(std::span<const double> matrix, std::size_t cols);

@@ -60,7 +60,7 @@ void unfold(const Call& call) {
 }
 
 template <class T>
-void fold(const Call& call) {
+void add_patches_back(const Call& call) {
   using P = Pack<T>;
   const auto patch = call.settings.as<Patches>();
   const std::size_t across = patch.across(call.out.shape), step = patch.stride;
@@ -97,7 +97,7 @@ void prepare_unfold(ThisLevel, Call& call, Dtype dtype) {
 }
 
 void prepare_fold(ThisLevel, Call& call, Dtype dtype) {
-  call.kernel = dtype == f32 ? fold<float> : fold<double>;
+  call.kernel = dtype == f32 ? add_patches_back<float> : add_patches_back<double>;
 }
 
 }  // namespace tapegrad

@@ -123,10 +123,11 @@ extern const Op copy_op;
 void import_tape(Graph& graph, const Recording& tape, std::span<const Var> results);
 // Keeps only what the results and updates need.
 void remove_dead_code(Graph& graph);
+// The next two say whether they changed anything, which leaves the edges out of date.
 // Makes a bias, or a step of gradient descent, part of the matrix product or scatter before it.
-void fuse_products(Graph& graph);
+bool fuse_products(Graph& graph);
 // Makes an elementwise product one step with the sum that takes it, or with a change of sign.
-void fuse_signs_and_sums(Graph& graph);
+bool fuse_signs_and_sums(Graph& graph);
 // Lets new values overwrite their parameters, after every reader of the old ones.
 void order_updates(Graph& graph);
 // Groups the values into blocks: chains over the same rows become one loop over tiles.

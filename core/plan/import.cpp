@@ -217,10 +217,9 @@ class Importer {
     }
   }
 
-  // Elementwise kernels stretch their inputs themselves, if another input has the full shape. The
-  // slope of an op of one input has no kernel that does.
+  // Elementwise kernels stretch their inputs themselves, if another input has the full shape.
   void skip_broadcasts(Value& value) const {
-    if (value.op->vjp == values_only_rule && value.inputs.size() == 3) return;
+    if (value.op->kernels.needs_one_shape) return;
     for (Operand& input : value.inputs) {
       const Value* stretched = source(input, is_broadcast);
       if (!stretched || !kernels_can_broadcast(stretched->inputs[0].shape, value.shape)) continue;

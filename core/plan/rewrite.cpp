@@ -66,7 +66,7 @@ static bool undoes_gather(const Graph& graph, const Value& scatter) {
   });
 }
 
-void fuse_products(Graph& graph) {
+bool fuse_products(Graph& graph) {
   bool fused = false;
   const std::vector<bool> kept = graph.kept();
   for (Id id = 0; id < graph.size(); ++id) {
@@ -107,12 +107,10 @@ void fuse_products(Graph& graph) {
       break;
     }
   }
-  if (!fused) return;
-  graph.connect();
-  remove_dead_code(graph);
+  return fused;
 }
 
-void fuse_signs_and_sums(Graph& graph) {
+bool fuse_signs_and_sums(Graph& graph) {
   bool fused = false;
   for (Value& value : graph.values) {
     if (value.op->kind != Kind::elementwise || value.shape.size() == 1) continue;
@@ -140,9 +138,7 @@ void fuse_signs_and_sums(Graph& graph) {
       break;
     }
   }
-  if (!fused) return;
-  graph.connect();
-  remove_dead_code(graph);
+  return fused;
 }
 
 namespace {
@@ -199,8 +195,11 @@ void order_updates(Graph& graph) {
 void compile_graph(Graph& graph, const Recording& tape, std::span<const Var> results) {
   import_tape(graph, tape, results);
   remove_dead_code(graph);
-  fuse_products(graph);
-  fuse_signs_and_sums(graph);
+  for (const auto fuse : {fuse_products, fuse_signs_and_sums}) {
+    if (!fuse(graph)) continue;
+    graph.connect();
+    remove_dead_code(graph);
+  }
   order_updates(graph);
   schedule(graph);
   place(graph);

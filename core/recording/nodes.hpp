@@ -68,7 +68,10 @@ class Nodes {
     if (size() == memory_.size()) [[unlikely]] {
       grow();
     }
-    memory_[size()] = node;
+    // Field by field: a wide load of what was just stored in parts would have to wait.
+    Node& added = memory_[size()];
+    added.op = node.op, added.operands[0] = node.operands[0], added.operands[1] = node.operands[1];
+    std::memcpy(&added.number, &node.number, sizeof(double));
     return static_cast<Index>(cursor_->next++);
   }
 
