@@ -198,10 +198,20 @@ void load(const Call& call) {
     std::copy_n(data + call.first_row * depth * cols, call.rows * depth * cols, to);
     return;
   }
-  for (std::size_t i = call.first_row, end = i + call.rows; i < end; ++i) {
-    const From* from = data + (feed.rows ? feed.rows[i] : i) * depth * cols;
-    for (std::size_t k = 0; k < depth; ++k, to += stride) load_row(from + k * cols, to, cols);
-  }
+  const auto load_all = [&, first = call.first_row, end = call.first_row + call.rows](
+                            std::size_t rows_each,
+                            std::size_t width) __attribute__((always_inline)) {
+    for (std::size_t i = first; i < end; ++i) {
+      const From* from = data + (feed.rows ? feed.rows[i] : i) * rows_each * cols;
+      for (std::size_t k = 0; k < rows_each; ++k, to += stride)
+        load_row(from + k * cols, to, width);
+    }
+  };
+  // Narrow rows would spend most of their time on the inner loops, so those get fixed lengths.
+  if (depth == 1 && cols == 1) return load_all(1, 1);
+  if (depth == 1 && cols <= Pack<To>::lanes && std::is_same_v<From, To>)
+    return load_all(1, Pack<To>::lanes);
+  load_all(depth, cols);
 }
 
 template <class From, class To>
