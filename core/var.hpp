@@ -9,8 +9,7 @@
 //   1          sin        0        0.141
 //   2          multiply   0, 1     0.423
 //
-// and y is no more than "position 2 of that tape". Nodes never change, so Vars may be copied
-// freely.
+// and y says "position 2 of that tape". Nodes never change, so Vars may be copied freely.
 #pragma once
 
 #include <tapegrad/core/recording/short_way.hpp>

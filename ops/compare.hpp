@@ -90,7 +90,6 @@ TAPEGRAD_BINARY_OP(Minimum, minimum)
 // x limited to [low, high]. On a bound, the gradient goes to x.
 struct Clamp {
   static constexpr auto name = "clamp";
-  static constexpr bool zero_is_no_gradient = true;
   static auto value(auto x, auto low, auto high) { return min(max(x, low), high); }
   static auto vjp(int k, auto g, auto /*y*/, auto x, auto low, auto high) {
     if (k == 0) return where((x >= low) & (x <= high), g, 0);

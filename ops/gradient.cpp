@@ -21,8 +21,8 @@ template <class... F>
 [[gnu::noinline]] void sweep_numbers(Node* nodes, NumberAdjoints& adjoints, const Bounds& bounds,
                                      Left& left) {
   const NumberAdjoints::Sums sums = adjoints.sums();
-  const auto pass_on = [&](Node& node, double g, double& slot,
-                           NextAdjoint next) __attribute__((always_inline)) {
+  const auto take_turn = [&](Node& node, double g, double& slot,
+                             NextAdjoint next) __attribute__((always_inline)) {
     slot = g;
     if (node.operands[0] == no_index || !NumberAdjoints::is_reached(g)) return next.value;
     if (((node.op == &Elementwise<F, Arg, Arg>::op &&
@@ -41,11 +41,11 @@ template <class... F>
     std::size_t i = page->end - 1;
     double* slot = page->adjoints + (i - page->first);
     double g = *slot;
-    for (Node* node = nodes + i; i > first; --slot, --node) {
+    for (Node* node = nodes + i; i > first; --i, --slot, --node) {
       __builtin_prefetch(std::bit_cast<Node*>(std::bit_cast<std::uintptr_t>(node) - look_ahead));
-      g = pass_on(*node, g, *slot, {--i, slot[-1]});
+      g = take_turn(*node, g, *slot, {i - 1, slot[-1]});
     }
-    pass_on(nodes[i], g, *slot, {no_index, 0});  // the next one is on another page
+    take_turn(nodes[i], g, *slot, {no_index, 0});  // the next one is on another page
   }
 }
 
@@ -66,7 +66,7 @@ class NumberSweep {
   }
 
   bool is_complete() const { return left_.empty(); }
-  // The part of x's adjoint that came through numbers alone.
+  // The part of x's adjoint that came through numbers alone, until the tape's next sweep.
   double of(const Var& x) const { return adjoints_.of(x.index()); }
 
   // That part of each variable's, and the rest, which is empty if there is none.
@@ -107,7 +107,7 @@ std::vector<double> detail::gradient(const Arg& y, std::span<const Var> wrt) {
         numbers[count++] = slope;
       } else {
         numbers.resize(numbers.size() - 1 + x.size());
-        for (std::size_t left = x.size(); left > 0; --left) numbers[count++] = slope;
+        for (std::size_t k = 0; k < x.size(); ++k) numbers[count++] = slope;
       }
     }
   } else {
@@ -128,8 +128,13 @@ void detail::first_derivatives(const Arg& y, std::span<const Var> wrt, std::span
   if (!tape.can_read() || tape.nodes.size() < fewest_nodes)
     return sweep(y, seed_of_one(y), wrt, gradients, true);
   const auto [direct, rest] = NumberSweep(y, wrt).finish();
-  for (std::size_t i = 0; i < wrt.size(); ++i)
+  for (std::size_t i = 0; i < wrt.size(); ++i) {
     gradients[i] = NumberAdjoints::is_reached(direct[i]) ? rest[i] + direct[i] : rest[i];
+    // Behind a branch that lost, a variable is connected all the same, and momentum still moves it.
+    // Only the ordinary sweep tells the two apart.
+    if (is_unconnected(gradients[i]) && wrt[i].index() < y.index())
+      return sweep(y, seed_of_one(y), wrt, gradients, true);
+  }
 }
 
 }  // namespace tapegrad

@@ -49,7 +49,7 @@ class Adam : public Optimizer {
     for (std::size_t i = 0; i < missed_.size(); ++i) {
       if (is_moving(i)) continue;
       missed_[i].assign(missed_[i] + 1);
-      missed_[i].freeze(false);
+      missed_[i].freeze(false);  // from now on, update() reads it as a Var
     }
   }
 

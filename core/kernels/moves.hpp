@@ -57,7 +57,8 @@ template <class T>
 HWY_NOINLINE void transpose_block(const T* from, std::size_t from_stride, T* to,
                                   std::size_t to_stride, std::size_t rows, std::size_t cols) {
   using P = Pack<T>;
-  constexpr std::size_t n = std::min(P::lanes, 16 / sizeof(T)), line = 64 / sizeof(T);
+  constexpr std::size_t n = std::min(P::lanes, 16 / sizeof(T)),
+                        line = 64 / sizeof(T);  // of the cache
   const auto strip = [=](std::size_t i, std::size_t j, std::size_t height, std::size_t width)
                          __attribute__((always_inline)) {
                            const auto row = [&](std::size_t k) {

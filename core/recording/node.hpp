@@ -40,7 +40,7 @@ struct Node {
   const Shape& shape() const { return is_small() ? scalar_shape : detail->value.shape; }
   const Settings& settings() const { return is_small() ? no_settings : detail->settings; }
   View value() { return is_small() ? View{reinterpret_cast<std::byte*>(&number)} : detail->value; }
-  // The value of a single number, if it has one and that is a double.
+  // The value of a single number on a float64 tape; 0 if it has none yet.
   double f64_or_zero() const {
     if (TAPEGRAD_USUALLY(is_small())) return number;
     return detail->value.data ? *detail->value.as<double>() : 0;
@@ -66,6 +66,7 @@ class Handle {
   friend struct Cursor;
   friend class Nodes;
   friend class LeanArg;
+  // From the top: 31 bits of serial number, the flag below, and a position, which is under 2^31.
   static constexpr std::uint64_t without_number = std::uint64_t{1} << 32,
                                  serial_unit = 2 * without_number;
   Handle(std::uint64_t bits, double number) : bits_(bits), number_(number) {}

@@ -9,8 +9,8 @@ namespace tapegrad {
 // The end of a tape, with a short way to add a single number. Scalar code takes that way millions
 // of times, so each instruction counts.
 struct Cursor {
-  // Each is the bits of a handle: the next one, the first for which the short way has no room, and
-  // the first whose number can be trusted.
+  // As bits of handles: the next one; the first for which the short way has no room, or 0 if that
+  // way is closed; and minus the first whose number can be trusted.
   std::uint64_t next = 0, end = 0, minus_trusted = 0;
   Node* nodes = nullptr;
 
@@ -52,8 +52,15 @@ class Nodes {
     update_cursor();
   }
   // These are called as its tape becomes the current one, and as it stops being so.
-  void come_forward() { cursor_ = &(detail::cursor = waiting_); }
-  void step_back() { cursor_ = &(waiting_ = std::exchange(detail::cursor, {})); }
+  void come_forward() {
+    detail::cursor = waiting_;
+    cursor_ = &detail::cursor;
+  }
+  void step_back() {
+    if (cursor_ == &waiting_) return;
+    waiting_ = std::exchange(detail::cursor, {});
+    cursor_ = &waiting_;
+  }
 
   std::size_t size() const { return static_cast<Index>(cursor_->next); }
   std::size_t capacity_bytes() const { return memory_.capacity_bytes(); }
@@ -92,7 +99,7 @@ class Nodes {
     cursor_->end = has_short_way_ ? origin_ + memory_.size() : 0;
   }
   [[gnu::noinline]] void grow() {
-    memory_.resize(size() + 256);  // which takes half as much again
+    memory_.resize(size() + 256);  // Buffer reserves more, and the next line takes all of it
     memory_.resize(memory_.capacity_bytes() / sizeof(Node));
     update_cursor();
   }

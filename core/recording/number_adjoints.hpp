@@ -45,8 +45,8 @@ class NumberAdjoints {
     std::size_t first, end;
     double* adjoints;
   };
-  // The latest page that has been reached, and has not had its turn. The one before is given up,
-  // unless it starts at or below `kept`.
+  // The latest page that has been reached, and has not had its turn. The page that was last
+  // returned is given up, unless it starts at or below `kept`.
   std::optional<Page> next_page(Index kept);
 
  private:

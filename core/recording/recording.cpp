@@ -28,6 +28,7 @@ constinit thread_local bool thread_has_ended = false;
   static thread_local const struct Sweeper {
     ~Sweeper() {
       while (spare) delete std::exchange(spare, spare->outer);
+      if (detail::innermost) detail::innermost->nodes.step_back();  // it outlives the cursor
       thread_has_ended = true;
     }
   } at_thread_exit;

@@ -33,7 +33,8 @@ TEST_CASE("gradient gives numbers, and leaves no node") {
 TEST_CASE("gradient passes over a branch that lost, but not over one whose adjoint is 0") {
   const tg::Tape tape;
   const Var x = 0.0;
-  CHECK(tg::gradient(maximum(sqrt(x), 1) + minimum(1 / x, 2) + clamp(sqrt(x), 1, 2), x)[0] == 0);
+  CHECK(tg::gradient(maximum(sqrt(x), 1) + minimum(1 / x, 2), x)[0] == 0);
+  CHECK(std::isnan(tg::gradient(clamp(sqrt(x - 1), 0, 1), x)[0]));
   // This is x itself, so 0 would be wrong.
   CHECK(std::isnan(tg::gradient(square(where(x >= 0, sqrt(x), 0)), x)[0]));
   CHECK(std::isnan(tg::gradient(square(maximum(sqrt(x), -1)), x)[0]));

@@ -237,3 +237,19 @@ TEST_CASE("large weights move eagerly as small ones do") {
   };
   CHECK(trained(40'000) == Approx(trained(2)).epsilon(1e-14));
 }
+
+TEST_CASE("momentum moves a weight whose branch has lost, however long the tape") {
+  for (const int padding : {0, 300}) {
+    for (const bool by_where : {false, true}) {
+      const tg::Parameter w(tg::Tensor(0.05));
+      tg::Sgd sgd({w}, {.lr = 0.1, .momentum = 0.5});
+      for (int step = 0; step < 3; ++step) {
+        const tg::Tape tape;
+        tg::Var loss = by_where ? where(w > 0, w, 0) : maximum(w, 0);
+        for (int i = 0; i < padding; ++i) loss = loss * 1;
+        sgd.minimize(loss);
+      }
+      CHECK(w.item() == Approx(0.05 - 0.1 * (1 + 0.5 + 0.25)));
+    }
+  }
+}
