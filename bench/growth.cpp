@@ -116,15 +116,28 @@ void add(const std::string& name, Var (*program)(int), int small, int large,
 }
 
 // A step of SGD on 256 rows of an embedding should not depend on how many rows it has.
-void embedding_step(benchmark::State& state) {
+void embedding_step(benchmark::State& state, bool is_eager) {
   const tg::Parameter table(drawn({state.range(0), 64}, tg::f32));
   tg::Sgd sgd({table}, {.lr = 0.1});
-  auto step =
-      tg::compile([&](Var rows) { sgd.minimize(mean(square(index_select(table, 0, rows)))); });
+  const auto step = [&](Var rows) { sgd.minimize(mean(square(index_select(table, 0, rows)))); };
+  auto compiled = tg::compile(step);
   const Tensor rows = tg::arange(0, 256 * 19, 19).to(tg::f32);
-  for (auto _ : state) step(rows);
+  const auto run = [&] {
+    if (!is_eager) return compiled(rows);
+    const tg::Tape tape(tg::f32);
+    step(rows);
+  };
+  run();
+  for (auto _ : state) run();
 }
-BENCHMARK(embedding_step)->Name("growth/embedding_step/compiled")->Arg(50'000)->Arg(500'000);
+BENCHMARK_CAPTURE(embedding_step, , true)
+    ->Name("growth/embedding_step/eager")
+    ->Arg(50'000)
+    ->Arg(500'000);
+BENCHMARK_CAPTURE(embedding_step, , false)
+    ->Name("growth/embedding_step/compiled")
+    ->Arg(50'000)
+    ->Arg(500'000);
 
 const bool registered = [] {
   add("select_in_loop", select_in_loop, 500, 5000, tg::f32);

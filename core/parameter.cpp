@@ -14,10 +14,8 @@ Sources::Read& Parameter::read() const {
   Sources::Read* latest = tape.sources.latest(state_.get());
   const bool is_pending = latest && latest->assigned != no_index;  // shapes only
   if (latest && latest->version == state_->version && !is_pending) return *latest;
-  const Var leaf =
-      is_pending
-          ? as_stored(tape.at(latest->assigned), dtype())
-          : Var(tape.append_leaf(parameter_op, {tape.sources.reads.size()}, state_->view, dtype()));
+  const Var leaf = is_pending ? as_stored(tape.at(latest->assigned), dtype())
+                              : Var(tape.append_parameter(*state_));
   return tape.sources.add(state_, leaf.named(name()).index());
 }
 

@@ -47,7 +47,8 @@ class Parameter {
   std::uint64_t version() const { return state_->version; }  // grows with each change
 
  private:
-  friend class Module;  // which sets the path
+  friend class Module;   // which sets the path
+  friend class Lookups;  // which changes a few rows
   Sources::Read& read() const;
   const ParameterState& peek(Recording* tape) const;
   void require_assignable(const Shape& given, const Recording* outside) const;

@@ -8,8 +8,9 @@ namespace {
 // A product that reads a factor transposed, as it lies. Plans find these by themselves.
 constexpr Op turned_op{"matmul", Kind::matmul, values_only_rule, {.prepare = prepare_matmul}};
 
-// For Y = A B:  dL/dA = G B^T  and  dL/dB = A^T G.
+// For Y = A B:  dL/dA = G B^T  and  dL/dB = A^T G. A third input is a row that is added.
 Var product_rule(std::size_t wrt, Var g, Var y) {
+  if (wrt == 2) return g;
   const Var a = y.input(0), b = y.input(1);
   if (const Recording& tape = current_tape(); tape.wants_values_only && tape.can_read()) {
     if (wrt == 0) return record(turned_op, {g, b}, a.shape(), Factors{false, true});
@@ -19,6 +20,7 @@ Var product_rule(std::size_t wrt, Var g, Var y) {
   return wrt == 0 ? matmul(g, transpose(b)) : matmul(transpose(a), g);
 }
 constexpr Op matmul_op{"matmul", Kind::matmul, product_rule, {.prepare = prepare_matmul}};
+constexpr Op affine_op{"affine", Kind::matmul, product_rule, {.prepare = prepare_matmul}};
 
 Shape batch_of(const Shape& shape) {
   Shape batch;
@@ -66,6 +68,18 @@ Var matmul(Arg a, Arg b) {
                 {broadcast_to(a, matrices(*batch, rows, depth)),
                  broadcast_to(b, matrices(*batch, depth, cols))},
                 matrices(*batch, rows, cols));
+}
+
+// A plan joins the two by itself, and tools expect to see both.
+Var detail::matmul_plus(Arg x, Arg weight, Arg bias) {
+  const Shape left = x.shape(), right = weight.shape();
+  const bool fits = left.rank() > 1 && right.rank() == 2 && left.cols() == right[0] &&
+                    right[0] > 0 && right[1] > 1 && bias.shape() == Shape{right[1]};
+  if (!fits || left.rows() * right[1] < 4096 || !current_tape().can_read() || Observer::any())
+    return matmul(x, weight) + bias;
+  const Var y = record(affine_op, {reshape(x, {left.rows(), right[0]}), weight, bias},
+                       {left.rows(), right[1]});
+  return reshape(y, left.with(left.rank() - 1, right[1]));
 }
 
 Var dot(Arg a, Arg b) {

@@ -19,4 +19,9 @@ Var trace(Arg x);
 // The n by n identity matrix.
 Tensor eye(std::size_t n, Dtype dtype = f64);
 
+// matmul(x, weight) + bias, for layers. A large one is a single eager node, in half the memory.
+namespace detail {
+Var matmul_plus(Arg x, Arg weight, Arg bias);
+}
+
 }  // namespace tapegrad

@@ -51,11 +51,29 @@ void Optimizer::minimize(Arg loss) {
     moving_.push_back(i);
     weights_.push_back(parameters_[i].read_before(loss));
   }
-  gradients_.resize(moving_.size());
-  is_built_in() ? detail::first_derivatives(loss, weights_, gradients_)
-                : grad(loss, weights_, gradients_);
+  find_gradients(loss);
   const Caller caller(loss);
   apply_gradients();
+}
+
+void Optimizer::find_gradients(const Arg& loss) {
+  tables_.clear();
+  const bool is_plain = rests_without_gradient() && !is_compiling() && !Observer::any();
+  for (std::size_t k = 0; is_plain && k < moving_.size(); ++k) {
+    if (const Lookups found(weights_[k], loss); !found.empty() && is_built_in()) {
+      weights_[k] = 0.0;  // which the loss does not reach
+      weights_.insert(weights_.end(), found.results().begin(), found.results().end());
+      tables_.emplace(moving_[k], found);
+    }
+  }
+  gradients_.resize(weights_.size());
+  is_built_in() ? detail::first_derivatives(loss, weights_, gradients_)
+                : grad(loss, weights_, gradients_);
+  for (std::size_t first = moving_.size(); auto& [i, table] : tables_) {
+    const std::size_t count = table.results().size();
+    gradients_[std::ranges::lower_bound(moving_, i) - moving_.begin()] =
+        table.gradient(std::span(gradients_).subspan(std::exchange(first, first + count), count));
+  }
 }
 
 void Optimizer::step(const std::vector<Var>& gradients) {
@@ -64,6 +82,7 @@ void Optimizer::step(const std::vector<Var>& gradients) {
   }
   moving_.clear();
   gradients_.clear();
+  tables_.clear();
   for (std::size_t i = 0; i < parameters_.size(); ++i) {
     if (gradients[i].is_recorded() && gradients[i].shape() != parameters_[i].shape()) {
       fail("step: gradient {} has shape {}, and its parameter {}", i, gradients[i].shape(),
@@ -110,10 +129,10 @@ void Optimizer::apply_gradients() {
   if (!is_built_in() || Observer::any()) return move_weights();
   tape.note_read(no_index);
   if (tape.prompter) return move_as_before(*tape.prompter);
-  constexpr std::size_t fewest_planned = 1 << 14;  // weights
   std::size_t size = 0;
   for (const Var gradient : gradients_) size += gradient.size();
-  size < fewest_planned || is_compiling() || Undo::any() ? move_weights() : move_by_plan();
+  const bool can_plan = tables_.empty() && !is_compiling() && !Undo::any();
+  can_plan&& size >= ParameterState::large ? move_by_plan() : move_weights();
 }
 
 // A compiled function need not record the update again, if all that it depends on is the same.
@@ -147,9 +166,17 @@ void Optimizer::move_weights() {
   begin_step();
   weights_.clear();
   for (std::size_t k = 0; k < moving_.size(); ++k) {
-    weights_.push_back(update(moving_[k], parameters_[moving_[k]], gradients_[k]));
+    const auto table = tables_.find(moving_[k]);
+    const Var whole = parameters_[moving_[k]];
+    weights_.push_back(update(
+        moving_[k], table == tables_.end() ? whole : table->second.rows_of(whole), gradients_[k]));
   }
-  for (std::size_t k = 0; k < moving_.size(); ++k) parameters_[moving_[k]].assign(weights_[k]);
+  for (std::size_t k = 0; k < moving_.size(); ++k) {
+    const auto table = tables_.find(moving_[k]);
+    const Parameter& parameter = parameters_[moving_[k]];
+    table == tables_.end() ? parameter.assign(weights_[k])
+                           : table->second.assign_rows(parameter, weights_[k]);
+  }
 }
 
 }  // namespace tapegrad

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <tapegrad/core/parameter.hpp>
+#include <map>
+
+#include <tapegrad/optim/lookups.hpp>
 
 namespace tapegrad {
 
@@ -44,6 +46,9 @@ class Optimizer {
   static void require_fraction(const char* name, double value);
 
  private:
+  // Whether an element whose gradient is 0 stays as it is, and has no state to change.
+  virtual bool rests_without_gradient() const { return false; }
+  void find_gradients(const Arg& loss);
   void clip_gradients();
   void apply_gradients();
   void move_weights();
@@ -53,7 +58,8 @@ class Optimizer {
   std::vector<Parameter> parameters_, state_;
   std::vector<std::size_t> moving_;  // the parameters of this step, with their values and gradients
   std::vector<Var> weights_, gradients_;
-  std::uint64_t serial_;  // shared only with copies, which have the same options
+  std::map<std::size_t, Lookups> tables_;  // the parameters of which only some rows move
+  std::uint64_t serial_;                   // shared only with copies, which have the same options
   std::vector<std::uint64_t> cause_;
   std::shared_ptr<Replay> replay_;  // of large eager updates
 };

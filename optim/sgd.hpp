@@ -23,6 +23,9 @@ class Sgd : public Optimizer {
   }
 
  private:
+  bool rests_without_gradient() const override {
+    return options_.momentum == 0 && options_.weight_decay == 0;
+  }
   void begin_step() override { descent_ = -lr; }
   Var update(std::size_t i, Var w, Var g) override {
     if (options_.weight_decay != 0) g = fma(options_.weight_decay, w, g);

@@ -20,9 +20,9 @@ struct Input {
 // Ones in the shape of y. They count as part of y's rule, so a plan may take them as fixed.
 inline Var seed_of_one(const Arg& y) {
   Recording& tape = current_tape();
-  const Index result = tape.index_of(y), outer_rule = std::exchange(tape.differentiating, result);
+  const Index result = tape.index_of(y), outer_rule = tape.enter_rule(result);
   const Var one = 1.0;
-  tape.differentiating = outer_rule;
+  tape.enter_rule(outer_rule);
   const Shape& shape = tape.nodes[result].shape();
   return shape.rank() == 0 ? one : broadcast_to(one, shape);
 }
@@ -35,6 +35,7 @@ class Adjoints {
     slots_.swap(tape_.spare_slots);  // a rule may start a sweep of its own
     mark_needed();
     slot(reach_.last) = tape_.index_of(seed);
+    tape_.enter_rule(reach_.last);
     tape_.wants_values_only = values_only;
     if (values_only && tape_.can_read())
       start_ = tape_.mark(), reclaim_at_ = tape_.used_bytes() + least_reclaimed;
@@ -42,7 +43,7 @@ class Adjoints {
   Adjoints(const Adjoints&) = delete;
   TAPEGRAD_INLINE ~Adjoints() {
     slots_.swap(tape_.spare_slots);
-    tape_.differentiating = outer_rule_;
+    tape_.enter_rule(outer_rule_);
     tape_.wants_values_only = outer_wants_values_;
   }
 

@@ -14,6 +14,8 @@ bool moves_elements(const Op& op) {
          (op.kind == Kind::layout || op.kind == Kind::index || op.kind == Kind::transpose);
 }
 
+bool is_factor(const Op& op, std::size_t k) { return op.kind == Kind::matmul && k < 2; }
+
 Var fitted_to(Var mask, const Shape& shape) {
   if (mask.shape().rank() == 0 || mask.shape() == shape) return mask;
   return sum_to(broadcast_to(mask, *broadcast_shapes(mask.shape(), shape)), shape);
@@ -44,7 +46,7 @@ Var carried(Var mask, Var y, std::size_t k) {
   const Op& op = y.op();
   const Shape shape = y.shape();
   if (moves_elements(op)) return op.vjp(k, broadcast_to(mask, shape), y);
-  if (op.kind != Kind::matmul && op.kind != Kind::opaque) return mask;
+  if (!is_factor(op, k) && op.kind != Kind::opaque) return mask;
   if (mask.size() == 1) return mask.shape().rank() == 0 ? mask : reshape(mask, {});
   if (op.kind == Kind::matmul)  // rows of the first factor, and columns of the second
     return sum_to(broadcast_to(mask, shape), shape.with(shape.rank() - 1 - k, 1));
@@ -70,8 +72,7 @@ Var Masks::follow(Var part, Var g, Var y, std::size_t k, bool is_first_part) {
   if (start_at(op)) {
     mask = op.vjp(k, mask.is_recorded() ? mask : Var(1.0), y);
   } else if (mask.is_recorded()) {
-    if (op.kind == Kind::matmul && mask.size() > 1)
-      part = without_masked_terms(part, g, y, k, mask);
+    if (is_factor(op, k) && mask.size() > 1) part = without_masked_terms(part, g, y, k, mask);
     mask = carried(mask, y, k);
     if (mask.is_recorded() && !moves_elements(op)) {
       const bool is_number = is_known(mask) && part.shape().rank() == 0;

@@ -20,13 +20,9 @@ class Plan {
 
   // Where argument i of the function is read from. The caller keeps the memory alive.
   Feed& argument(std::size_t i) { return feeds_[i]; }
-  // Tells tapes that have read this plan's parameters that they are about to change.
-  void announce_updates() const {
-    for (ParameterState* parameter : updated_) ++parameter->version;
-  }
   void run() {
-    if (!can_share_) return program_.run();
-    pacer_.run([&] { program_.run(); });
+    can_share_ ? pacer_.run([&] { program_.run(); }) : program_.run();
+    for (ParameterState* parameter : updated_) ++parameter->version;
   }
 
   Dtype dtype() const { return dtype_; }

@@ -74,7 +74,6 @@ class Replay {
         return false;
       plan.argument(i) = {argument.tensor->data(), argument.rows};
     }
-    plan.announce_updates();
     return true;
   }
 

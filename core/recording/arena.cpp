@@ -18,8 +18,7 @@ void* detail::reallocate(void* block, std::size_t bytes) {
   // Linux keeps the large pages of a block that it moves only if the block is a whole number of
   // them, with malloc's header.
   constexpr std::size_t large_page = 2 << 20, header = 64;
-  if (bytes > large_page)
-    bytes = (bytes + header + large_page - 1) / large_page * large_page - header;
+  if (bytes > large_page) bytes = round_up(bytes + header, large_page) - header;
   void* grown = std::realloc(block, bytes);
   if (!grown) fail<RunError>("out of memory for a tape of {} MB", bytes >> 20);
   prefer_large_pages(grown, bytes);

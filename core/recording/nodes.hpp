@@ -12,29 +12,35 @@ struct Cursor {
   // As bits of handles: the next one; the first for which the short way has no room, or 0 if that
   // way is closed; and minus the first whose number can be trusted.
   std::uint64_t next = 0, end = 0, minus_trusted = 0;
-  Node* nodes = nullptr;
+  // Where a node is, less its handle's bits times its size.
+  std::uintptr_t base = 0;
+  const Op* op_of_number = &number_op;
 
   // Whether there is room, and the inputs, if any, are single numbers of this tape.
   TAPEGRAD_INLINE bool can_go_short(const auto&... inputs) const {
-    return TAPEGRAD_USUALLY((doubt(inputs) | ... | 0U) >> 31 == 0) && TAPEGRAD_USUALLY(next < end);
+    return (TAPEGRAD_USUALLY(is_trusted(inputs)) && ...) && TAPEGRAD_USUALLY(next < end);
   }
   TAPEGRAD_INLINE static double number_of(const Handle& x) { return x.number_; }
-  TAPEGRAD_INLINE double number_of(const LeanArg& x) const {
-    return nodes[x.index()].f64_or_zero();
-  }
+  TAPEGRAD_INLINE double number_of(const LeanArg& x) const { return at(x.bits_).f64_or_zero(); }
   TAPEGRAD_INLINE Handle push(const Op& op, Index a, Index b, double value) {
-    const std::uint64_t bits = next++;
-    Node& node = nodes[static_cast<Index>(bits)];
-    node.op = &op, node.operands[0] = a, node.operands[1] = b;
+    const Handle added{next++, value};
+    Node& node = at(added.bits_);
+    node.op = &op, node.operands[0] = a;
+    static_cast<volatile Index&>(node.operands[1]) = b;  // or GCC builds a vector of the two
     double* const number = &node.number;  // GCC takes a store into a union to change anything
     *number = value;
-    return {bits, value};
+    if (!is_trusted(added)) __builtin_unreachable();  // which saves the next op that test
+    return added;
   }
 
  private:
-  // Below 2^31 for a single number of this tape, which in a Handle must also be trusted.
-  TAPEGRAD_INLINE std::uint64_t doubt(const Handle& x) const { return x.bits_ + minus_trusted; }
-  TAPEGRAD_INLINE std::uint64_t doubt(const LeanArg& x) const { return x.bits_ ^ next; }
+  TAPEGRAD_INLINE Node& at(std::uint64_t bits) const {
+    return *std::bit_cast<Node*>(base + bits * sizeof(Node));
+  }
+  TAPEGRAD_INLINE bool is_trusted(const Handle& x) const {
+    return x.bits_ + minus_trusted < 1U << 31;
+  }
+  TAPEGRAD_INLINE bool is_trusted(const LeanArg& x) const { return (x.bits_ ^ next) < 1U << 31; }
 };
 
 namespace detail {
@@ -67,7 +73,10 @@ class Nodes {
   Node* data() const { return memory_.data(); }
   Node& operator[](std::size_t index) const { return memory_[index]; }
   // It can grow only over nodes that it has held before.
-  void resize(std::size_t size) { cursor_->next = origin_ + size; }
+  void resize(std::size_t size) {
+    cursor_->next = origin_ + size;
+    if (cursor_->next < -cursor_->minus_trusted) distrust_handles();  // new ones are always trusted
+  }
   // Leaves it empty.
   void swap_memory(Buffer<Node>& other) { memory_.swap(other), resize(0), update_cursor(); }
 
@@ -89,13 +98,15 @@ class Nodes {
     return {origin_ + index, has_short_way_ ? node.f64_or_zero() : 0};
   }
 
+  // What a plain number is recorded as.
+  const Op*& op_of_number() const { return cursor_->op_of_number; }
   void close_short_way() { has_short_way_ = false, update_cursor(); }
   // The handles so far may hold numbers that are no longer those of their nodes.
   void distrust_handles() { cursor_->minus_trusted = -cursor_->next; }
 
  private:
   void update_cursor() {
-    cursor_->nodes = memory_.data();
+    cursor_->base = std::bit_cast<std::uintptr_t>(data()) - origin_ * sizeof(Node);
     cursor_->end = has_short_way_ ? origin_ + memory_.size() : 0;
   }
   [[gnu::noinline]] void grow() {

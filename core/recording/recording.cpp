@@ -43,7 +43,7 @@ Recording& Recording::open(Dtype dtype, bool shapes_only) {
   tape.nodes.start(tape.serial, (dtype == f64 || shapes_only) && !Observer::any());
   tape.dtype = dtype;
   tape.shapes_only = shapes_only;
-  tape.differentiating = no_index;
+  tape.enter_rule(no_index);
   tape.prompter = nullptr;
   tape.spares_memory = false;
   tape.outer = std::exchange(detail::innermost, &tape);
@@ -66,6 +66,7 @@ void Recording::close() {
   small_uses_ = capacity > (64 << 20) && used_bytes() < capacity / 8 ? small_uses_ + 1 : 0;
   rewind({});
   if (!sources.empty()) sources.clear();
+  if (!copies_.empty()) copies_.end_tape();
   if (thread_has_ended || small_uses_ > 16) {
     delete this;
   } else {
@@ -86,9 +87,16 @@ Handle Recording::append_tensor(const Tensor& value) {
   return append_leaf(tensor_op, source, view_of(value), value.dtype());
 }
 
-Handle Recording::append_leaf(const Op& op, Source source, const View& value, Dtype type) {
+Handle Recording::append_parameter(ParameterState& parameter) {
+  return append_leaf(parameter_op, {sources.reads.size()}, parameter.view, parameter.dtype,
+                     shapes_only ? nullptr : copies_.of(parameter, dtype));
+}
+
+Handle Recording::append_leaf(const Op& op, Source source, const View& value, Dtype type,
+                              std::byte* copy) {
   Detail& detail = new_detail(0, value.shape, source);
-  if (!shapes_only) {
+  detail.value.data = copy;
+  if (!shapes_only && !copy) {
     detail.value.data = arena.allocate(storage_bytes(value.shape, dtype));
     copy_values(detail.value, dtype, value, type);
   }

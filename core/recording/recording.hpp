@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tapegrad/core/kernels/elementwise.hpp>
+#include <tapegrad/core/recording/copies.hpp>
 #include <tapegrad/core/recording/nodes.hpp>
 #include <tapegrad/core/recording/number_adjoints.hpp>
 #include <tapegrad/core/recording/observer.hpp>
@@ -50,6 +51,12 @@ struct Recording {
   static Recording& open(Dtype dtype, bool shapes_only);
   void close();
 
+  // Sets `differentiating`, and returns what it was.
+  Index enter_rule(Index node) {
+    nodes.op_of_number() = node == no_index ? &number_op : &literal_op;
+    return std::exchange(differentiating, node);
+  }
+
   template <class V = Var>
   TAPEGRAD_INLINE V at(Index index) const {
     return nodes.handle(index);
@@ -77,11 +84,12 @@ struct Recording {
   void evaluate(Kind kind, const Kernels& kernels);
 
   // The leaves. Unless the tape has shapes only, they copy their values.
-  Handle append_number(double value) { return append_number(op_of_number(), value); }
+  Handle append_number(double value) { return append_number(*nodes.op_of_number(), value); }
   Handle append_number(const Op& op, double value);
-  const Op& op_of_number() const { return differentiating == no_index ? number_op : literal_op; }
   Handle append_tensor(const Tensor& value);
-  Handle append_leaf(const Op& op, Source source, const View& value, Dtype type);
+  Handle append_parameter(ParameterState& parameter);
+  Handle append_leaf(const Op& op, Source source, const View& value, Dtype type,
+                     std::byte* copy = nullptr);  // if there is one already
 
   Tensor value_of(Index node, Site site = {});
   double number_of(Index node, Site site = {}) {
@@ -105,6 +113,7 @@ struct Recording {
 
  private:
   double any_number_of(Index node, Site site);
+  Copies copies_;
   unsigned small_uses_ = 0;  // in a row, of a large memory
   TAPEGRAD_INLINE Detail& new_detail(std::size_t inputs, const Shape& shape,
                                      const Settings& settings) {

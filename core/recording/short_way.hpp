@@ -27,7 +27,7 @@ constexpr bool is_computed_inline =
 }
 TAPEGRAD_INLINE Handle record_number(double value) {
   if (!detail::cursor.can_go_short()) return record_number_slowly(value);
-  return detail::cursor.push(detail::innermost->op_of_number(), no_index, no_index, value);
+  return detail::cursor.push(*detail::cursor.op_of_number, no_index, no_index, value);
 }
 
 // For inputs that the cursor has passed.

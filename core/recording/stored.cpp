@@ -16,10 +16,22 @@ double ParameterState::item() const {
   return dtype == f32 ? *view.as<float>() : *view.as<double>();
 }
 
-void ParameterState::store(const View& given, Dtype type) {
+void ParameterState::note_change() {
   if (Undo::innermost_) Undo::innermost_->earlier_.emplace_back(shared_from_this(), value());
-  copy_values(view, dtype, given, type);
   ++version;
+}
+
+void ParameterState::store(const View& given, Dtype type) {
+  note_change();
+  copy_values(view, dtype, given, type);
+}
+
+void ParameterState::store_rows(std::span<const std::uint32_t> rows, const View& given,
+                                Dtype type) {
+  note_change();
+  changed_rows = {{rows.begin(), rows.end()}, version};
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    copy_values(view.row(rows[i], dtype), dtype, given.row(i, type), type);
 }
 
 void ParameterState::store_result(const View& given, Dtype type) {

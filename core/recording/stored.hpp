@@ -8,6 +8,8 @@
 namespace tapegrad {
 
 struct ParameterState : std::enable_shared_from_this<ParameterState> {
+  static constexpr std::size_t large = 1 << 14;  // elements; it pays not to copy so many
+
   ParameterState(const Tensor& value, std::string given_name);
 
   Tensor value() const { return to_tensor(view, dtype); }
@@ -15,6 +17,8 @@ struct ParameterState : std::enable_shared_from_this<ParameterState> {
   void store(const View& given, Dtype type);
   // The same from a tape. An element that only its rounding to float32 would change is kept.
   void store_result(const View& given, Dtype type);
+  // Replaces only some positions along the first axis.
+  void store_rows(std::span<const std::uint32_t> rows, const View& given, Dtype type);
 
   std::shared_ptr<std::byte> memory;
   View view;
@@ -23,6 +27,13 @@ struct ParameterState : std::enable_shared_from_this<ParameterState> {
   std::string path{};         // within a network, such as "0.weight"
   std::uint64_t version = 0;  // grows with each change of the value
   bool frozen = false;
+  struct {
+    std::vector<std::uint32_t> rows;
+    std::uint64_t version_after = 0;
+  } changed_rows;  // by the latest `store_rows`
+
+ private:
+  void note_change();
 };
 
 // When it ends, every parameter that this thread has changed meanwhile gets its value back.

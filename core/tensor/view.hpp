@@ -51,6 +51,11 @@ struct View {
     const std::size_t matrix = stride * shape.aligned(2);
     return {matrix * shape.aligned(1), matrix, stride, 1};
   }
+  // One position along the first axis.
+  View row(std::size_t i, Dtype dtype) const {
+    const std::size_t step = strides()[Shape::max_rank - shape.rank()];
+    return {data + i * step * size_of(dtype), shape.with(0, 1), stride};
+  }
 };
 
 // A tensor's own memory, for reading.

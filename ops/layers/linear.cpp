@@ -36,8 +36,9 @@ const Parameter& Linear::bias() const {
 
 Var Linear::forward(Arg x) const {
   const Caller caller(x);
-  const Var product = matmul(x, weight_);
-  return bias_ ? product + *bias_ : product;
+  if (!bias_) return matmul(x, weight_);
+  const Var weight = weight_;  // the order of the reads is that of the formula
+  return detail::matmul_plus(x, weight, *bias_);
 }
 
 }  // namespace tapegrad

@@ -31,7 +31,7 @@ Var MultiheadAttention::operator()(Arg query, Arg key, Arg value) const {
       fail_at(site_of(x), "MultiheadAttention: shape {} is not [batch, time, {}]", shape, width);
     const auto size = static_cast<std::int64_t>(width);
     const auto own = [&](Var all) { return slice(all, -1, part * size, (part + 1) * size); };
-    const Var projected = matmul(x, own(weight_)) + own(bias_);
+    const Var weight = own(weight_), projected = detail::matmul_plus(x, weight, own(bias_));
     return permute(reshape(projected, {shape[0], shape[1], heads_, width / heads_}), {0, 2, 1, 3});
   };
   const Var q = in_heads(query, 0).named("Q"), k = in_heads(key, 1).named("K"),
