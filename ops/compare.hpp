@@ -62,17 +62,30 @@ inline Mask isnan(Arg x) { return x != x; }  // NOLINT(misc-redundant-expression
 inline Mask isfinite(Arg x) { return (x > -HUGE_VAL) & (x < HUGE_VAL); }
 inline Mask isinf(Arg x) { return (x == -HUGE_VAL) | (x == HUGE_VAL); }
 
-// The gradient of a choice between two values: none for the loser, and half each in a tie.
-auto share_of_choice(auto g, auto loses, auto ties) {
-  return where(loses, 0, where(ties, 0.5 * g, g));
-}
+// What `own` gets of the gradient g of max(own, other): nothing if it loses, and half in a tie.
+struct Share {
+  static constexpr auto name = "share";
+  static constexpr bool is_cheap = true, zero_is_no_gradient = true;
+  static constexpr auto algebra = Algebra::choice;
+  static auto value(auto g, auto own, auto other) {
+    return where(own < other, 0, where(own == other, 0.5 * g, g));
+  }
+  template <class V>
+  static V vjp(int k, V of_share, V /*y*/, V /*g*/, V own, V other) {
+    return k == 0 ? of(of_share, own, other) : V{};
+  }
+  static auto of(auto g, auto own, auto other) { return value(g, own, other); }
+  static Var of(Var g, Var own, Var other);
+};
+TAPEGRAD_BUILT_IN(Share, Arg, Arg, Arg);
+inline Var Share::of(Var g, Var own, Var other) { return elementwise<Share>(g, own, other); }
 
 struct Maximum {
   static constexpr auto name = "maximum";
   static constexpr bool is_cheap = true, zero_is_no_gradient = true;
   static auto value(auto a, auto b) { return max(a, b); }
   static auto vjp(int k, auto g, auto /*y*/, auto a, auto b) {
-    return share_of_choice(g, k == 0 ? a < b : b < a, a == b);
+    return k == 0 ? Share::of(g, a, b) : Share::of(g, b, a);
   }
 };
 TAPEGRAD_BINARY_OP(Maximum, maximum)
@@ -82,7 +95,7 @@ struct Minimum {
   static constexpr bool is_cheap = true, zero_is_no_gradient = true;
   static auto value(auto a, auto b) { return min(a, b); }
   static auto vjp(int k, auto g, auto /*y*/, auto a, auto b) {
-    return share_of_choice(g, k == 0 ? b < a : a < b, a == b);
+    return k == 0 ? Share::of(g, b, a) : Share::of(g, a, b);
   }
 };
 TAPEGRAD_BINARY_OP(Minimum, minimum)

@@ -39,6 +39,7 @@ struct Where {
   static constexpr auto name = "where";
   static constexpr bool is_cheap = true;
   static constexpr bool zero_is_no_gradient = true;
+  static constexpr auto algebra = Algebra::choice;
   static auto value(auto condition, auto a, auto b) { return where(condition != 0, a, b); }
   template <class V>
   static V vjp(int k, V g, V /*y*/, V condition, V /*a*/, V /*b*/) {

@@ -11,7 +11,7 @@ namespace tapegrad {
 // where some taken branch depends on the element. Any other 0 * infinity is NaN, as it should be.
 class Masks {
  public:
-  static bool start_at(const Op& op) { return &op == &Elementwise<Where, Arg, Arg, Arg>::op; }
+  static bool start_at(const Op& op) { return op.kernels.algebra == Algebra::choice; }
 
   // Returns what is left of `part`, which y's rule made of g for input k, and notes that input's
   // mask.

@@ -43,6 +43,7 @@ enum class Algebra : std::uint8_t {
   product,
   product_sum,  // a * b + c
   negation,
+  choice,  // of which inputs count, so that a sweep has to mask the others
   broadcast,
   reshape,
   slice,

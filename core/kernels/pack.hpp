@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <limits>
+#include <string_view>
 
 #if (defined(__ARM_FEATURE_SVE) || defined(__riscv_vector)) && !defined(HWY_DISABLED_TARGETS)
 // Vectors of unknown length cannot be members of a class.
@@ -105,13 +106,15 @@ struct Pack : on_numbers::Number {
   }
 
   // A function is vector_NAME from vector_maths.hpp if there is one, else libm's on each lane.
-#define TAPEGRAD_FUNCTION(name)                                  \
-  friend HWY_INLINE Pack name(Pack x) {                          \
-    if constexpr (lanes > 1 && requires { vector_##name(x); }) { \
-      return vector_##name(x);                                   \
-    } else {                                                     \
-      return each_lane([](T a, T) { return std::name(a); }, x);  \
-    }                                                            \
+  // For one number libm is the quicker, but for its tanh.
+#define TAPEGRAD_FUNCTION(name)                                       \
+  friend HWY_INLINE Pack name(Pack x) {                               \
+    if constexpr ((lanes > 1 || std::string_view(#name) == "tanh") && \
+                  requires { vector_##name(x); }) {                   \
+      return vector_##name(x);                                        \
+    } else {                                                          \
+      return each_lane([](T a, T) { return std::name(a); }, x);       \
+    }                                                                 \
   }
   TAPEGRAD_UNARY_MATHS(TAPEGRAD_FUNCTION)
 #undef TAPEGRAD_FUNCTION

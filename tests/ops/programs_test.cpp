@@ -282,3 +282,12 @@ TEST_CASE("a step of SGD moves just the rows of an embedding that were used") {
     CHECK(distance(table.value(), expected) < 1e-14);
   }
 }
+
+TEST_CASE("the side of a maximum that lost has second derivatives of 0 under an infinite slope") {
+  const tg::Tape tape;
+  const Var x = list({-1, 4}), w = 3.0;
+  const Var slopes = grad(sum(w * sqrt(maximum(x, 0.0))), x);  // w / (2 sqrt(x)) where x > 0
+  CHECK(slopes.value().to_vector() == std::vector{0.0, 0.75});
+  CHECK(grad(sum(slopes), w).item() == 0.25);
+  CHECK(grad(sum(slopes), x).value().to_vector() == std::vector{0.0, -3.0 / 32});
+}
