@@ -78,7 +78,9 @@ HWY_NOINLINE void in_blocks(const Product<T>& whole, std::size_t cols, bool b_is
   const std::size_t stretches = (whole.depth + deepest - 1) / deepest;
   const std::size_t depth = (whole.depth + stretches - 1) / stretches;
   const std::size_t width = round_up((whole.rows > height ? 4096 : 1024) / sizeof(T), panel);
-  const bool packs_b = b_is_transposed || (whole.rows >= 24 && cols > panel &&
+  // A panel whose rows are several cache lines long streams well from where it lies.
+  const bool streams = panel * sizeof(T) >= 256 && whole.b_row * sizeof(T) < 4096;
+  const bool packs_b = b_is_transposed || (whole.rows >= (streams ? 256 : 24) && cols > panel &&
                                            depth * whole.b_row * sizeof(T) > first_cache);
   const bool packs_a = cols > 8 * panel && (whole.a_step * depth * sizeof(T) > first_cache ||
                                             whole.a_row * sizeof(T) % 2048 == 0);
@@ -135,6 +137,28 @@ void by_dots(const Call& call) {
   for_each_matrix<T>(call, [&](Product<T> p) { dot_blocks<Rows>(p, call.cols); });
 }
 
+// One row and a short sum, with B transposed: its columns are put together in registers.
+template <class T>
+void short_dots(const Call& call) {
+  using P = Pack<T>;
+  const Product<T> p(call);
+  const T* const last_row = p.b + (call.cols - 1) * p.b_row;
+  for (std::size_t col = 0, cols = call.cols; col < cols; col += P::lanes) {
+    const T* rows[P::lanes];
+    for (std::size_t j = 0; j < P::lanes; ++j)
+      rows[j] = std::min(p.b + (col + j) * p.b_row, last_row);
+    P sum[1][1], columns[block_lanes<T>];
+    for (std::size_t k = 0; k < p.depth; k += block_lanes<T>) {
+      load_columns([&](std::size_t j) { return rows[j] + k; }, columns);
+#pragma GCC unroll 4
+      for (std::size_t j = 0; j < block_lanes<T>; ++j) {
+        if (k + j < p.depth) sum[0][0] = fma(p.a[k + j], columns[j], sum[0][0]);
+      }
+    }
+    p.from(0, col).finish(sum);
+  }
+}
+
 // One column: B is dense, and each result is a dot product with a row of A.
 template <class T>
 void one_column(const Call& call) {
@@ -185,6 +209,8 @@ void prepare_as(Call& call) {
     choose_width<Outer, T>(call);
   } else if (b_is_transposed) {
     if (suits_dots) call.kernel = rows == 1 ? by_dots<1, T> : by_dots<widest, T>;
+    if (suits_dots && call.out.shape.rows() == 1 && depth <= 3 * block_lanes<T>)
+      call.kernel = short_dots<T>;
   } else if (rows == 1 && depth <= longest_plain_sum) {
     choose_width<OneRow, T>(call);
   } else if (is_small || (depth <= deepest && cols <= widest * Pack<T>::lanes)) {

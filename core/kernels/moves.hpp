@@ -1,6 +1,8 @@
 // The inner loops of kernels that move numbers.
 #pragma once
 
+#include <algorithm>
+
 #include <tapegrad/core/kernels/pack.hpp>
 
 namespace tapegrad {
@@ -19,6 +21,9 @@ HWY_INLINE void copy_run(const T* from, T* to, std::size_t count) {
   P::load(from + count - Lanes).store(to + count - Lanes);
 }
 
+template <class T>
+constexpr std::size_t block_lanes = std::min(Pack<T>::lanes, 16 / sizeof(T));
+
 // A vector of 16-byte blocks, as moves across those are slow. Block b is the one at row(k + b n),
 // where n is the numbers in a block.
 template <class P>
@@ -34,53 +39,51 @@ HWY_INLINE P load_blocks(const auto& row, std::size_t k) {
   }
 }
 
-// Transposes the square that each block position of the vectors holds.
+// The next N columns, one block's worth, of the rows row(0), row(1), ..., a row to each lane.
 template <class P, std::size_t N>
-HWY_INLINE void transpose_squares(P (&rows)[N]) {
+HWY_INLINE void load_columns(const auto& row, P (&columns)[N]) {
+#pragma GCC unroll 4
+  for (std::size_t k = 0; k < N; ++k) columns[k] = load_blocks<P>(row, k);
 #if HWY_TARGET != HWY_SCALAR
 #pragma GCC unroll 2
-  for (std::size_t round = 1; round < N; round *= 2) {
+  for (std::size_t round = 1; round < N; round *= 2) {  // transposes the square in each block
     P mixed[N];
 #pragma GCC unroll 2
     for (std::size_t i = 0; i < N / 2; ++i) {
-      mixed[2 * i] = hn::InterleaveLower(P::tag, rows[i].raw, rows[i + N / 2].raw);
-      mixed[2 * i + 1] = hn::InterleaveUpper(P::tag, rows[i].raw, rows[i + N / 2].raw);
+      mixed[2 * i] = hn::InterleaveLower(P::tag, columns[i].raw, columns[i + N / 2].raw);
+      mixed[2 * i + 1] = hn::InterleaveUpper(P::tag, columns[i].raw, columns[i + N / 2].raw);
     }
 #pragma GCC unroll 4
-    for (std::size_t i = 0; i < N; ++i) rows[i] = mixed[i];
+    for (std::size_t i = 0; i < N; ++i) columns[i] = mixed[i];
   }
 #endif
+}
+
+template <class T>
+HWY_INLINE void transpose_strip(const T* from, std::size_t from_stride, T* to,
+                                std::size_t to_stride, std::size_t rows, std::size_t cols) {
+  Pack<T> columns[block_lanes<T>];
+  load_columns([=](std::size_t k) { return from + (k < rows ? k * from_stride : 0); }, columns);
+#pragma GCC unroll 4
+  for (std::size_t k = 0; k < block_lanes<T>; ++k) {
+    if (k < cols) columns[k].store(to + k * to_stride);
+  }
 }
 
 // Writes whole vectors.
 template <class T>
 HWY_NOINLINE void transpose_block(const T* from, std::size_t from_stride, T* to,
                                   std::size_t to_stride, std::size_t rows, std::size_t cols) {
-  using P = Pack<T>;
-  constexpr std::size_t n = std::min(P::lanes, 16 / sizeof(T)),
-                        line = 64 / sizeof(T);  // of the cache
-  const auto strip = [=](std::size_t i, std::size_t j, std::size_t height, std::size_t width)
-                         __attribute__((always_inline)) {
-                           const auto row = [&](std::size_t k) {
-                             return from + i * from_stride + j + (k < height ? k * from_stride : 0);
-                           };
-                           P columns[n];
-#pragma GCC unroll 4
-                           for (std::size_t k = 0; k < n; ++k) columns[k] = load_blocks<P>(row, k);
-                           transpose_squares(columns);
-#pragma GCC unroll 4
-                           for (std::size_t k = 0; k < n; ++k) {
-                             if (k < width) columns[k].store(to + (j + k) * to_stride + i);
-                           }
-                         };
-  for (std::size_t first = 0; first < cols; first += line) {
-    const std::size_t end = std::min(first + line, cols);
-    for (std::size_t i = 0; i < rows; i += P::lanes) {
+  constexpr std::size_t lanes = Pack<T>::lanes, n = block_lanes<T>, cache_line = 64 / sizeof(T);
+  for (std::size_t first = 0; first < cols; first += cache_line) {
+    const std::size_t end = std::min(first + cache_line, cols);
+    for (std::size_t i = 0; i < rows; i += lanes) {
+      const T* const row = from + i * from_stride;
       std::size_t j = first;
-      if (i + P::lanes <= rows) {
-        for (; j + n <= end; j += n) strip(i, j, P::lanes, n);
-      }
-      for (; j < end; j += n) strip(i, j, rows - i, end - j);
+      for (; i + lanes <= rows && j + n <= end; j += n)
+        transpose_strip(row + j, from_stride, to + j * to_stride + i, to_stride, lanes, n);
+      for (; j < end; j += n)
+        transpose_strip(row + j, from_stride, to + j * to_stride + i, to_stride, rows - i, end - j);
     }
   }
 }
