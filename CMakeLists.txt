@@ -1,6 +1,11 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(tapegrad VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Small, fast, tape-based automatic differentiation")
+
+if((CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16) OR
+   (CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 22))
+  message(FATAL_ERROR "tapegrad needs GCC 16, Clang 22 or later; see docs/installing.md.")
+endif()
 
 option(TAPEGRAD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TAPEGRAD_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -23,10 +28,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 if(TAPEGRAD_STRICT)
   add_compile_options(-Wall -Wextra -Wconversion -Werror)
-  # GCC 12 raises a false -Wrestrict inside std::string; Clang's -Wconversion includes signs.
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> -Wno-sign-conversion)
-  # Clang sees a deprecated call inside libstdc++ 12's std::stable_sort.
-  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-error=deprecated-declarations>)
+  add_compile_options(-Wno-sign-conversion)  # which Clang's -Wconversion includes
 endif()
 
 if(TAPEGRAD_SANITIZE)

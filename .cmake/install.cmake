@@ -34,5 +34,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT arch STREQUAL native)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfmt-dev, libhwy-dev, libutf8proc-dev, zlib1g-dev")
   set(CPACK_STRIP_FILES ON)
+  # The compiler's own runtime is newer than that of most systems.
+  target_link_options(tapegrad_cli PRIVATE $<$<CXX_COMPILER_ID:GNU>:-static-libstdc++ -static-libgcc>)
   include(CPack)
 endif()

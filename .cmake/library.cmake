@@ -46,7 +46,7 @@ target_sources(tapegrad PRIVATE ${PROJECT_BINARY_DIR}/model_anchors.cpp)
 
 add_library(tapegrad::tapegrad ALIAS tapegrad)
 set_target_properties(tapegrad PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_compile_features(tapegrad PUBLIC cxx_std_20)
+target_compile_features(tapegrad PUBLIC cxx_std_23)
 set(library_flags ${tuned_flags} -fno-math-errno -fno-semantic-interposition -fno-tree-slp-vectorize)
 if(is_x86 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC would clear small structs with `rep stos`, which takes longer than a small kernel.

@@ -5,8 +5,8 @@ set -eu
 # Each line: a group, a Debian package, a command or a header that shows it is there, and the
 # least version, where systems still in use have an older one.
 needs='
-build g++ c++ 4:11
-build cmake cmake 3.22
+build g++ c++ 4:16
+build cmake cmake 4.4
 build ninja-build ninja
 build libboost-dev boost/graph/adjacency_list.hpp
 build libfmt-dev fmt/format.h
@@ -32,15 +32,19 @@ has_header() {
 own_prefixes=${CMAKE_PREFIX_PATH:-}:/usr/local:/opt/homebrew
 
 refuse() {
-  echo "$1. Nothing was installed. tapegrad builds on Debian 12, Ubuntu 24.04 and later;" \
-    'docs/installing.md shows how to build it on other systems, with tools from conda-forge.' >&2
+  echo "$1. Nothing was installed." \
+    'docs/installing.md shows how to get newer tools and libraries from conda-forge.' >&2
   exit 1
 }
 
 compiler=${CXX:-c++}
 if command -v "${compiler%% *}" >/dev/null; then
-  printf '#if __clang_major__ < 16 && __GNUC__ < 11\n#error\n#endif\n' |
-    $compiler -E -x c++ - >/dev/null 2>&1 || refuse "$compiler is not GCC 11, Clang 16 or later"
+  printf '#if __clang_major__ < 22 && __GNUC__ < 16\n#error\n#endif\n' |
+    $compiler -E -x c++ - >/dev/null 2>&1 || refuse "$compiler is not GCC 16, Clang 22 or later"
+fi
+if command -v cmake >/dev/null; then
+  echo 'cmake_minimum_required(VERSION 4.4)' | cmake -P /dev/stdin 2>/dev/null ||
+    refuse 'This CMake is older than 4.4'
 fi
 
 missing=$(echo "$needs" | while read -r group package proof _; do

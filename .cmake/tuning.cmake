@@ -56,7 +56,7 @@ function(tapegrad_add_levels target)
     set(objects ${target}_level${level})
     add_library(${objects} OBJECT EXCLUDE_FROM_ALL ${sources})
     set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-    target_compile_features(${objects} PRIVATE cxx_std_20)
+    target_compile_features(${objects} PRIVATE cxx_std_23)
     target_include_directories(${objects} PRIVATE ${include_root})
     target_link_libraries(${objects} PRIVATE fmt::fmt hwy::hwy Eigen3::Eigen)
     target_compile_options(${objects} PRIVATE ${library_flags} -ffp-contract=off -fno-lto

@@ -36,7 +36,7 @@ Var gather_in_loop(int n) {
 
 Var uneven_concat(int n) {
   std::vector<Var> parts(static_cast<std::size_t>(n));
-  for (int i = 0; Var & part : parts) part = Tensor::ones({1 + i++ % 3});
+  for (int i = 0; Var& part : parts) part = Tensor::ones({1 + i++ % 3});
   return grad(sum(square(concat(parts))), parts).back();
 }
 

@@ -69,8 +69,8 @@ Vars detail::rows_of_jacobians(Var y, const Vars& x, bool isolates) {
     loop::ByKind<Var> inputs{.items = {positions[0]}};
     const Vars row = row_of_jacobians(y, x, positions == inputs.items[0], isolates);
     if (!in_body.has_read()) {  // as a rule of the user's may
-      const loop::Body& body = intern(extract(inputs, {.items = row}));
-      return loop::Loop{&body, count}.run({{}, {positions}, inputs.rest});
+      const loop::Body* body = &intern(extract(inputs, {.items = row}));
+      return loop::Loop{body, count}.run({{}, {positions}, inputs.rest});
     }
   }
   std::vector<Vars> rows(x.size());

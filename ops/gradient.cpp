@@ -21,8 +21,8 @@ template <class... F>
 [[gnu::noinline]] void sweep_numbers(Node* nodes, NumberAdjoints& adjoints, const Bounds& bounds,
                                      Left& left) {
   const NumberAdjoints::Sums sums = adjoints.sums();
-  const auto take_turn = [&](Node& node, double g, double& slot,
-                             NextAdjoint next) __attribute__((always_inline)) {
+  const auto take_turn = [&] [[gnu::always_inline]] (Node & node, double g, double& slot,
+                                                     NextAdjoint next) {
     slot = g;
     if (node.operands[0] == no_index || !NumberAdjoints::is_reached(g)) return next.value;
     if (((node.op == &Elementwise<F, Arg, Arg>::op &&

@@ -105,7 +105,7 @@ Var position_of(const Op& op, const Arg& x, int axis, bool keepdims) {
   detail::require_exact_indices(op.name, x, line[0]);
   while (line.rank() < rank - along) line.push_back(1);
   std::vector<double> positions(line.size());
-  std::iota(positions.begin(), positions.end(), 0);
+  std::ranges::iota(positions, 0);
   return stop_gradient(min(where(found, Tensor(line, positions), infinity), axis, keepdims));
 }
 

@@ -57,7 +57,7 @@ Var cumprod(Arg x, int axis) {
   const Shape shape = x.shape();
   const auto along = static_cast<int>(detail::checked_axis("cumprod", x, axis, shape.rank()));
   std::vector<int> order(shape.rank());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::swap(order[0], order[along]);
   const Var factors = permute(x, order), ones = broadcast_to(1, factors.shape().without(0));
   return permute(scan([](Var product, Var factor) { return product * factor; }, ones, factors),

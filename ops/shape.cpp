@@ -57,7 +57,7 @@ Var permute(Arg x, const std::vector<int>& order) {
   const Caller caller(x);
   const Shape from = x.shape();
   std::vector<std::size_t> wanted(order.size()), axes(from.rank());
-  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::iota(axes, 0);
   for (std::size_t i = 0; i < order.size(); ++i)
     wanted[i] = checked_axis("permute", x, order[i], from.rank());
   if (!std::ranges::is_permutation(wanted, axes)) {

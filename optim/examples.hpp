@@ -10,7 +10,7 @@ using Rows = std::vector<std::uint32_t>;
 
 inline Rows all_rows(std::size_t count) {
   Rows rows(count);
-  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::iota(rows, 0);
   return rows;
 }
 

@@ -30,7 +30,7 @@ void set_all(const std::vector<Parameter>& parameters, const std::vector<Tensor>
 // An epoch's order depends on the seed and its number alone, so a resumed run has the same.
 void arrange(Rows& rows, const FitOptions& options, std::size_t epoch) {
   Random random(options.seed, epoch);
-  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::iota(rows, 0);
   if (options.order == Order::shuffled && options.batch < rows.size()) random.shuffle(rows);
   if (options.order != Order::drawn) return;
   for (std::uint32_t& row : rows) row = static_cast<std::uint32_t>(random.below(rows.size()));

@@ -62,7 +62,7 @@ void Optimizer::find_gradients(const Arg& loss) {
   for (std::size_t k = 0; is_plain && k < moving_.size(); ++k) {
     if (const Lookups found(weights_[k], loss); !found.empty() && is_built_in()) {
       weights_[k] = 0.0;  // which the loss does not reach
-      weights_.insert(weights_.end(), found.results().begin(), found.results().end());
+      weights_.append_range(found.results());
       tables_.emplace(moving_[k], found);
     }
   }
@@ -155,7 +155,7 @@ void Optimizer::move_by_plan() {
   for (const Tensor& value : values) arguments.push_back({&value});
   if (!replay_ || replay_.use_count() > 1) replay_ = std::make_shared<Replay>();
   replay_->run(current_tape().dtype, arguments, [&](std::span<const Var> given, std::vector<Var>&) {
-    gradients_.assign(given.begin(), given.end());
+    gradients_.assign_range(given);
     move_as_before(*current_tape().prompter);
   });
 }

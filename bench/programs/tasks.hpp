@@ -25,7 +25,7 @@ inline double noise(std::size_t i) {
 inline std::vector<std::vector<double>> starts_of(const auto& task) {
   std::vector starts(1, std::vector<double>(task.inputs));
   if constexpr (requires { task.points; }) starts.resize(task.points, starts[0]);
-  for (std::size_t i = 0; std::vector<double> & start : starts) {
+  for (std::size_t i = 0; std::vector<double>& start : starts) {
     for (double& x : start) x = noise(i++);
   }
   return starts;

@@ -34,7 +34,7 @@ Var fused_rule(std::size_t k, Var g, Var y) {
     if (!apart.is_recorded() || std::ranges::count_if(made, is_pass) < 2) return apart;
     for (Arg& x : std::span(inputs).subspan(1)) {
       const auto reads = [&](const Node& node) {
-        return std::ranges::count(node.inputs(), x.index()) > 0;
+        return std::ranges::contains(node.inputs(), x.index());
       };
       if (std::ranges::none_of(made, reads)) x = g;
     }

@@ -57,7 +57,7 @@ void compare_with_differences(Probe& probe, const CheckOptions& options, CheckRe
     input.name = report.inputs[i].name, input.error_vs_hand = report.inputs[i].error_vs_hand;
     report.inputs[i] = input;
   }
-  report.faults.insert(report.faults.end(), found.faults.begin(), found.faults.end());
+  report.faults.append_range(found.faults);
   report.order = found.probe().order();
   report.held_constant = probe.held_constant();
   report.culprit = find_culprit(found.probe(), found.faults.empty(), options);

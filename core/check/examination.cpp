@@ -38,8 +38,8 @@ Examination::Examination(Probe& probe, const CheckOptions& options,
          .shape = shape,
          .elements = shape.size(),
          .has_gradient = largest_in(probe.gradient(i)) > 16 * std::min(probe.noise(), 1e-13)});
-    agreeing.emplace_back(only.empty() || std::ranges::count(only, i) > 0 ? shape.size() : 0);
-    std::iota(agreeing[i].begin(), agreeing[i].end(), 0);
+    agreeing.emplace_back(only.empty() || std::ranges::contains(only, i) ? shape.size() : 0);
+    std::ranges::iota(agreeing[i], 0);
   }
   for (;; probe.raise_order()) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -74,7 +74,7 @@ Examination::Elements Examination::narrow(std::size_t input, Elements elements,
       verdict.kind = Verdict::differs, verdict.error = HUGE_VAL;
     }
     if (verdict.kind != Verdict::agrees) return doubtful.push({some, verdict});
-    agreeing.insert(agreeing.end(), some.begin(), some.end());
+    agreeing.append_range(some);
     found.error_vs_differences = std::max(found.error_vs_differences, verdict.error);
   };
   // A slope that is not finite would spoil the others' sum.

@@ -29,7 +29,7 @@ struct Header {
       for (std::size_t at = 0; (at = text.find(python, at)) != std::string::npos;)
         text.replace(at, python.size(), json);
     }
-    if (text.find("\"descr\":[") != std::string::npos)
+    if (text.contains("\"descr\":["))
       fail("the .npy array has named fields; save a plain array of numbers");
     try {
       const auto fields = nlohmann::json::parse(text);

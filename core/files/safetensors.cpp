@@ -42,7 +42,7 @@ json parse_header(std::string_view text) {
     if ((c == '{' || c == '[') && ++depth > 3) fail("the safetensors header is nested too deeply");
   }
   json header = json::parse(text, nullptr, false);
-  if (!header.is_object() || text.find('\0') != text.npos) {
+  if (!header.is_object() || text.contains('\0')) {
     fail("the safetensors header is not valid JSON; the file is damaged");
   }
   for (const json& value : header) keys -= 1 + (value.is_object() ? value.size() : 0);

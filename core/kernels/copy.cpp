@@ -198,9 +198,9 @@ void load(const Call& call) {
     std::copy_n(data + call.first_row * depth * cols, call.rows * depth * cols, to);
     return;
   }
-  const auto load_all = [&, first = call.first_row, end = call.first_row + call.rows](
-                            std::size_t rows_each,
-                            std::size_t width) __attribute__((always_inline)) {
+  const auto load_all = [&, first = call.first_row,
+                         end = call.first_row + call.rows] [[gnu::always_inline]] (
+                            std::size_t rows_each, std::size_t width) {
     for (std::size_t i = first; i < end; ++i) {
       const From* from = data + (feed.rows ? feed.rows[i] : i) * rows_each * cols;
       for (std::size_t k = 0; k < rows_each; ++k, to += stride)

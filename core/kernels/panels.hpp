@@ -187,7 +187,7 @@ HWY_INLINE void dot_blocks(Product<T>& p, std::size_t cols) {
       const T* b[Few::lanes];
       for (std::size_t j = 0; j < Few::lanes; ++j)
         b[j] = p.b + std::min(col + j, cols - 1) * p.b_row;
-      const auto add = [&](auto load) __attribute__((always_inline)) {
+      const auto add = [&] [[gnu::always_inline]] (auto load) {
         P from_a[Rows];
 #pragma GCC unroll 8
         for (std::size_t i = 0; i < Rows; ++i) from_a[i] = load(p.a + i * p.a_row);

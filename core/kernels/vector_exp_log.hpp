@@ -110,7 +110,7 @@ template <class P>
 HWY_INLINE P vector_exp(P x) {
   using namespace maths;
   P k;
-  const auto moderate = [&](P a) __attribute__((always_inline)) {  // the same bits as below, sooner
+  const auto moderate = [&] [[gnu::always_inline]] (P a) {  // the same bits as below, sooner
     const P p = split_exp(a, k), scale = power_of_two(k);
     return fma(p, scale, scale);
   };

@@ -9,7 +9,7 @@ namespace tapegrad::loop {
 
 ByKind<Var> Body::record_step(const ByKind<Var>& inputs) const {
   Recording& tape = current_tape();
-  tape.sources.held.insert(tape.sources.held.end(), held.begin(), held.end());
+  tape.sources.held.append_range(held);
   Vars values = inputs.joined();
   std::vector<Arg> operands;
   for (const Instruction& each : form.instructions) {

@@ -21,8 +21,8 @@ struct ByKind {
 
   std::vector<T> joined() const {
     std::vector<T> all = states;
-    all.insert(all.end(), items.begin(), items.end());
-    all.insert(all.end(), rest.begin(), rest.end());
+    all.append_range(items);
+    all.append_range(rest);
     return all;
   }
   bool operator==(const ByKind&) const = default;

@@ -96,7 +96,7 @@ Var reverse_loop(Op::Parts parts, FunctionRef<bool(Var)> is_needed) {
     of_step.rest.push_back(identity(inputs[k]));
   const Vars x = of_step.joined();
   Vars y = forward.body->record_step(of_step).joined();
-  y.insert(y.end(), of_step.states.begin(), of_step.states.end());
+  y.append_range(of_step.states);
 
   std::vector<Arg> seeded, seeds;
   Vars wrt;
@@ -116,7 +116,7 @@ Var reverse_loop(Op::Parts parts, FunctionRef<bool(Var)> is_needed) {
     if (matters[k] && is_needed(inputs[k])) wrt_inputs.push_back(k);
   }
   for (const std::size_t k : wrt_inputs) wrt.push_back(x[k]);
-  seeded.insert(seeded.end(), seeds.begin(), seeds.end());
+  seeded.append_range(seeds);
   Vars adjoints(wrt.size());
   const Var all = record(seeds_op, seeded, {});
   sweep(all, seed_of_one(all), wrt, adjoints, current_tape().wants_values_only);

@@ -93,7 +93,7 @@ void Rehearsal::sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
   if (last_ && known.end) {
     tape.rewind(*known.end);
     for (std::size_t i = 0; i < wrt.size(); ++i) gradients[i] = tape.at(known.gradients[i]);
-    sources.held.insert(sources.held.end(), known.held.begin(), known.held.end());
+    sources.held.append_range(known.held);
   } else {
     const std::size_t read = sources.reads.size() + sources.tensors.size();
     const std::ptrdiff_t held = std::ssize(sources.held);
@@ -114,7 +114,7 @@ void Rehearsal::update(std::span<const Word> cause, FunctionRef<void()> record) 
   std::vector<Sources::Read>& reads = tape.sources.reads;
   if (tape.dependence.is_in_body || Observer::any()) return record();
   spell_nodes();
-  cause_.assign(cause.begin(), cause.end());
+  cause_.assign_range(cause);
   cause_.push_back(tape.nodes.size());
   for (const Sources::Read& read : reads) {
     cause_.push_back(address(read.parameter.get()));

@@ -29,7 +29,7 @@ struct Cursor {
     static_cast<volatile Index&>(node.operands[1]) = b;  // or GCC builds a vector of the two
     double* const number = &node.number;  // GCC takes a store into a union to change anything
     *number = value;
-    if (!is_trusted(added)) __builtin_unreachable();  // which saves the next op that test
+    if (!is_trusted(added)) std::unreachable();  // which saves the next op that test
     return added;
   }
 

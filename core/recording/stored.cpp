@@ -55,7 +55,7 @@ Undo::~Undo() {
 }
 
 void Undo::keep_changes() {
-  if (outer_) outer_->earlier_.insert(outer_->earlier_.end(), earlier_.begin(), earlier_.end());
+  if (outer_) outer_->earlier_.append_range(earlier_);
   earlier_.clear();
 }
 

@@ -91,7 +91,7 @@ inline std::vector<Fold> run(const tg::Dataset& seeds) {
     draw_weights(net.layer(1), random);
     tg::Rows training;
     for (const tg::Rows& part : parts) {
-      if (&part != &test) training.insert(training.end(), part.begin(), part.end());
+      if (&part != &test) training.append_range(part);
     }
     tg::Sgd sgd(net.parameters(), {.lr = 0.005});
     tg::fit(net, sgd, tg::half_sse, all.take(training),

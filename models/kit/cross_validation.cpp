@@ -38,7 +38,7 @@ class Folds {
                              has_target() ? estimator.decide(outputs).to_vector()
                                           : std::vector{estimator.score(test).loss},
                              estimator.leanings(outputs)}) {
-      packed.insert(packed.end(), list.begin(), list.end());
+      packed.append_range(list);
     }
     return packed;
   }

@@ -187,7 +187,7 @@ Var Estimator::loss(Arg scaled, Arg coded_target, Var weights) const {
     fail("the objective has shape {}, not one number; take its mean", value.shape());
   const auto& nodes = current_tape().nodes;
   const auto reads_weights = [&](const Node& node) {
-    return std::ranges::count(node.inputs(), weights.index()) > 0;
+    return std::ranges::contains(node.inputs(), weights.index());
   };
   if (weights.is_recorded() &&
       std::none_of(&nodes[weights.index()], nodes.data() + nodes.size(), reads_weights))

@@ -3,7 +3,7 @@
 namespace tapegrad {
 namespace {
 
-const std::string& entry(const TensorFile& file, const std::string& key) {
+std::string entry(const TensorFile& file, const std::string& key) {
   const auto found = file.metadata.find("tapegrad." + key);
   if (found == file.metadata.end()) fail("its metadata lacks tapegrad.{}", key);
   return found->second;
@@ -15,7 +15,7 @@ void require_readable_version(const TensorFile& file) {
         "it holds tensors, but not a tapegrad model; read plain weights with "
         "Module::load_state_dict");
   }
-  if (const std::string& found = entry(file, "format");
+  if (const std::string found = entry(file, "format");
       found != "1" && found != std::to_string(Model::format_version)) {
     fail("it has format version {}, and tapegrad {} reads up to version {}; use a newer tapegrad",
          found, version, Model::format_version);
@@ -57,7 +57,7 @@ Model Model::from_file(const TensorFile& file, const Overrides& overrides) {
   // Version 1 has no class weights, and a model file may have gained settings since it was saved.
   Recipe saved{.own = declared.recipe.own};
   for (const Recipe::Setting& setting : saved.settings()) {
-    const bool is_optional = std::ranges::count(saved.own, setting.name, &Recipe::Own::name) > 0 ||
+    const bool is_optional = std::ranges::contains(saved.own, setting.name, &Recipe::Own::name) ||
                              (setting.name == "class-weights" && entry(file, "format") == "1");
     if (!is_optional || file.metadata.contains("tapegrad.recipe." + setting.name))
       saved.set(setting.name, entry(file, "recipe." + setting.name));

@@ -8,8 +8,8 @@ void tapegrad_link_model_files();  // written by the build
 namespace tapegrad {
 namespace {
 
-std::multimap<std::string, ModelFile>& registry() {
-  static std::multimap<std::string, ModelFile> models;
+std::multimap<std::string, ModelFile, std::less<>>& registry() {
+  static std::multimap<std::string, ModelFile, std::less<>> models;
   tapegrad_link_model_files();
   return models;
 }
@@ -51,7 +51,7 @@ std::vector<const ModelFile*> model_files() {
   return all;
 }
 
-const ModelFile& model_file(const std::string& name) {
+const ModelFile& model_file(std::string_view name) {
   if (registry().count(name) == 1) return registry().find(name)->second;
   if (registry().contains(name)) fail("two model files are named '{}'; rename one", name);
   std::string names;

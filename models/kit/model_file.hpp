@@ -52,7 +52,7 @@ struct RegisterModel {
   explicit RegisterModel(ModelFile model, Site site = Site::current());
 };
 
-const ModelFile& model_file(const std::string& name);
+const ModelFile& model_file(std::string_view name);
 std::vector<const ModelFile*> model_files();
 
 inline Problem problem_of(const Schema& schema) {

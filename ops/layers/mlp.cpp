@@ -6,7 +6,7 @@ namespace tapegrad {
 
 Mlp::Mlp(const std::vector<std::size_t>& sizes, Activation activation, const MlpOptions& options)
     : activation_(std::move(activation)) {
-  if (sizes.size() < 2 || std::ranges::count(sizes, 0U) > 0) {
+  if (sizes.size() < 2 || std::ranges::contains(sizes, 0U)) {
     fail("Mlp: give at least two sizes, for the inputs and the outputs, each 1 or more");
   }
   Random seeds(FreshSeeds::unless(options.seed));

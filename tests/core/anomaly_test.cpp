@@ -12,7 +12,10 @@ TEST_CASE("the first node to make a non-finite value is named, with its inputs a
     const char* text;
     unsigned line;
   };
-#define AT(expression, text) {[](Var x) { return expression; }, text, __LINE__}
+#define AT(expression, text)                         \
+  {                                                  \
+    [](Var x) { return expression; }, text, __LINE__ \
+  }
   const Row rows[] = {
       AT(exp(sqrt(x - 1)), "sqrt made NaN at element 1 in the forward pass"),
       AT(sqrt(x - 1), "input 0, shape [2]: [3, -1]"),

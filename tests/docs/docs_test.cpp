@@ -120,7 +120,7 @@ void run_commands(const Page& page) {
       INFO(place << ": " << *line);
       REQUIRE(is_command(*line));
       const Ran ran = run(line->substr(2), folder.path);
-      if (ran.err.find("seeds_dataset.txt") != std::string::npos) {
+      if (ran.err.contains("seeds_dataset.txt")) {
         NEEDS_DATA("seeds_dataset.txt");
       }
       const auto next = std::find_if(line + 1, lines.end(), is_command);

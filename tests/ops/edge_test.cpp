@@ -219,8 +219,11 @@ TEST_CASE("a shape error names the op, the shapes and the caller's line") {
     const char* text;
     unsigned line;
   };
-#define MISUSE(expression, text) \
-  {[]([[maybe_unused]] Var m, [[maybe_unused]] Var v) -> Var { return expression; }, text, __LINE__}
+#define MISUSE(expression, text)                                                            \
+  {                                                                                         \
+    []([[maybe_unused]] Var m, [[maybe_unused]] Var v) -> Var { return expression; }, text, \
+        __LINE__                                                                            \
+  }
   const Row rows[] = {
       MISUSE(mse(unsqueeze(v, 1), v), "mse: the prediction has shape [3, 1] and the target [3]"),
       MISUSE(half_sse(m, v), "half_sse"),

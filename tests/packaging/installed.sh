@@ -14,7 +14,7 @@ find_package)
 
   # Linked again as if the configured data folder were gone, the command finds its prefix's.
   [ ! -e "$3/seeds_dataset.txt" ] || cmp "$3/seeds_dataset.txt" moved/share/tapegrad/seeds_dataset.txt
-  "$CXX" -std=c++20 -Imoved/include -DTAPEGRAD_DEFAULT_DATA_DIR="\"$scratch/gone\"" \
+  "$CXX" -std=c++23 -Imoved/include -DTAPEGRAD_DEFAULT_DATA_DIR="\"$scratch/gone\"" \
     -c "$here/../../core/files/data_dir.cpp"
   cmake build -DCMAKE_EXE_LINKER_FLAGS="$scratch/data_dir.o"
   cmake --build build --target my_command

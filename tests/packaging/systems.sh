@@ -16,6 +16,10 @@ has out 'libhwy-dev 0.11.1-2.*needs 1.0.3'
 has out 'docs/installing.md'
 if on CXX=old_compiler; then exit 1; fi
 has out 'old_compiler is not GCC'
+cp tools/old_compiler tools/cmake
+if on; then exit 1; fi
+has out 'CMake is older than 4.4'
+rm tools/cmake
 lacks asked install
 
 on OLD=none

@@ -22,8 +22,9 @@ std::size_t allocations_of(Action action) {
 #endif
 
 #ifdef SANITIZER_OWNS_NEW
-extern "C" [[clang::disable_sanitizer_instrumentation]] void __sanitizer_malloc_hook(
-    const volatile void*, std::size_t) {
+extern "C"
+    [[clang::disable_sanitizer_instrumentation]] void __sanitizer_malloc_hook(const volatile void*,
+                                                                              std::size_t) {
   __atomic_fetch_add(reinterpret_cast<std::size_t*>(&allocation_count), 1, __ATOMIC_RELAXED);
 }
 #else

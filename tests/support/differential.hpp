@@ -24,7 +24,7 @@ inline Tensor moved(const Tensor& x, double step, const Tensor& direction) {
 // The kinks, then the outputs, then the loss.
 inline std::vector<Var> results_of(const Recorded& recorded) {
   std::vector<Var> results = recorded.kinks;
-  results.insert(results.end(), recorded.outputs.begin(), recorded.outputs.end());
+  results.append_range(recorded.outputs);
   results.push_back(recorded.loss);
   return results;
 }

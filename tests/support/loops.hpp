@@ -44,7 +44,7 @@ struct LoopCase {
     Var y = all[0];
     for (int order = 0; order < 3; ++order) {
       const Vars slopes = grad(y, x);
-      all.insert(all.end(), slopes.begin(), slopes.end());
+      all.append_range(slopes);
       y = mean(sin(slopes[0])) + mean(slopes[1] * x[1]);
     }
     return all;

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t few = 10;  // so many distinct values are categories in a table of any size
 
 bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
+  return std::ranges::contains(words, word);
 }
 
 bool has_name_of_identifier(const Table& table, const Column& column) {

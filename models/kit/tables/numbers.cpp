@@ -126,7 +126,7 @@ void read_written_numbers(Table& table, char separator) {
     // Only a spreadsheet writes 1.644 for a whole number, and it uses semicolons or tabs.
     const bool could_group = separator == ';' || (separator == '\t' && column->numbers > 0);
     const bool has_commas = std::ranges::any_of(column->cells, [&](Cell cell) {
-      return cell.is_word() && column->word(cell).find(',') != std::string_view::npos;
+      return cell.is_word() && column->word(cell).contains(',');
     });
     if (dialect.decimal)
       settle(table, *column, dialect.decimal);

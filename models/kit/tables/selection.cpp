@@ -36,7 +36,7 @@ class Names {
 };
 
 bool has(const Columns& columns, const Column& column) {
-  return std::ranges::count(columns, &column) > 0;
+  return std::ranges::contains(columns, &column);
 }
 
 std::string list_columns(const Table& table) {
@@ -212,10 +212,10 @@ void match_by_position(const Table& table, Targets targets, Selection& matched) 
   std::vector<std::size_t> positions;  // of the features, then of the targets
   positions.reserve(schema.features.size() + schema.targets.size());
   for (const Feature& each : schema.features) positions.push_back(each.position);
-  positions.insert(positions.end(), schema.target_positions.begin(), schema.target_positions.end());
+  positions.append_range(schema.target_positions);
   if (schema.columns == 0) {
     positions.resize(schema.features.size() + schema.targets.size());
-    std::iota(positions.begin(), positions.end(), 0);
+    std::ranges::iota(positions, 0);
     roles.resize(positions.size());
   }
   for (std::size_t i = 0; i < positions.size(); ++i)

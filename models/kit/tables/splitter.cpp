@@ -57,7 +57,7 @@ std::string_view Splitter::quoted_cell(Record& record) {
     return {open, at_};
   }
   if (text_follows) return trimmed({open, at_});  // "Big" Jim
-  if (inside.find('"') != inside.npos) {
+  if (inside.contains('"')) {
     std::string& copy = unescaped_.emplace_back();
     for (std::size_t i = 0; i < inside.size(); i += inside[i] == '"' ? 2 : 1) copy += inside[i];
     inside = copy;

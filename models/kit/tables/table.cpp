@@ -13,7 +13,7 @@ namespace {
 using namespace detail;
 
 void require_text_table(std::string_view text, const std::string& name) {
-  if (text.find('\0') != text.npos) {
+  if (text.contains('\0')) {
     fail(
         "{} is not UTF-8 text (a workbook, an archive or UTF-16?); save it as CSV UTF-8, or add "
         "--encoding UTF-16",

@@ -51,7 +51,7 @@ std::optional<double> parse_decimal(std::string_view text) {
 bool means_missing(std::string_view text) {
   static constexpr std::array<std::string_view, 13> markers{
       "", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null"};
-  return text.size() <= 4 && std::ranges::find(markers, text) != markers.end();
+  return text.size() <= 4 && std::ranges::contains(markers, text);
 }
 
 bool could_be_thousands(std::string_view number, std::size_t mark) {

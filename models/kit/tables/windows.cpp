@@ -20,7 +20,7 @@ Dataset in_windows(Dataset series, const Table& table, Targets targets) {
     const std::span next(values + t * width, has_targets ? width : 0);
     if (std::ranges::any_of(next, [](double value) { return std::isnan(value); })) continue;
     x.insert(x.end(), values + (t - window) * width, values + t * width);
-    y.insert(y.end(), next.begin(), next.end());
+    y.append_range(next);
     kept.push_back(static_cast<std::uint32_t>(t));
   }
   if (kept.empty()) fail("{}: no row has its target filled in", table.name);

@@ -89,7 +89,7 @@ void require_safe_outputs(const Options& options, const ModelFile& file) {
         fail("--out and --report cannot share standard output");
       print_to_standard_error();
     }
-    others.insert(others.end(), tables.begin(), tables.end());
+    others.append_range(tables);
     for (const std::filesystem::path& other : others) {
       if (!other.empty() && same_file(stream < 0 ? path : fmt::format("/dev/fd/{}", stream), other))
         fail("{} {} would overwrite {}; choose another name", flag, path, other.string());

@@ -118,7 +118,7 @@ Writer::Phrase Writer::phrase(Var term) {
   if (!terms.is_named(term)) return spelled_out(term);
   mentioned.push_back(term);
   const Maths& name = terms.names.at(term.index());
-  return {name, name.text.find('/') == std::string::npos ? Binding::atom : Binding::product};
+  return {name, name.text.contains('/') ? Binding::product : Binding::atom};
 }
 
 // A matrix product beside * is put in brackets, which spares the reader a rule.

@@ -95,7 +95,7 @@ std::string c::header(const std::string& name, const std::string& contents) {
   }
   const bool lacks_on_avr =
       std::ranges::any_of(std::array{"= log1p", "= expm1", "= erf"},
-                          [&](const char* call) { return contents.find(call) != contents.npos; });
+                          [&](const char* call) { return contents.contains(call); });
   // The guard depends on the contents, so a second model of the same name cannot pass for the
   // first.
   return fmt::format(

@@ -280,7 +280,7 @@ class Translator {
           .joined();
     };
     const std::string text = c::definition(name, step, body.form.inputs.joined(), tape_.dtype);
-    checks_indices_ = checks_indices_ || text.find("return -1") != std::string::npos;
+    checks_indices_ = checks_indices_ || text.contains("return -1");
     constants_ += text;
 
     std::vector<loop::Loop::Result> layout;

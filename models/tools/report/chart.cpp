@@ -26,7 +26,7 @@ std::string escaped(std::string_view text, std::size_t longest) {
   for (const unsigned char c : detail::valid_utf8(text)) {
     const bool starts_character = (c & 0xC0) != 0x80;
     if (starts_character && longest-- == 0) return result + "…";
-    if (std::string_view("&<>\"'").find(static_cast<char>(c)) != std::string_view::npos) {
+    if (std::string_view("&<>\"'").contains(static_cast<char>(c))) {
       result += fmt::format("&#{};", int{c});
     } else {
       result += c < ' ' || c == 0x7F ? ' ' : static_cast<char>(c);

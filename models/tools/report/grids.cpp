@@ -169,9 +169,8 @@ std::string tuning_grid(const Outcome& outcome) {
 std::string settings(const Outcome& outcome) {
   std::string list;
   for (const auto& [name, value, help] : outcome.recipe.settings()) {
-    const auto fraction = value.find('.') != value.npos && value.find(',') == value.npos
-                              ? detail::parse_number(value)
-                              : std::nullopt;
+    const auto fraction =
+        value.contains('.') && !value.contains(',') ? detail::parse_number(value) : std::nullopt;
     const bool varies = outcome.recipe.chooses_penalties && (name == "l1" || name == "l2");
     list += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", name,
                         varies     ? "chosen in each fold"

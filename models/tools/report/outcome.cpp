@@ -37,7 +37,7 @@ Outcome with_baseline(Outcome outcome, const std::vector<Rows>& folds) {
   for (const Rows& rows : folds) {
     const Tensor actual = outcome.dataset.y.take(rows);
     std::vector<double> always;
-    while (always.size() < actual.size()) always.insert(always.end(), guess.begin(), guess.end());
+    while (always.size() < actual.size()) always.append_range(guess);
     scores.push_back(score(
         schema.task,
         schema.window > 0 ? last_values(outcome.dataset, rows) : Tensor(actual.shape(), always),

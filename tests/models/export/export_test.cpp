@@ -268,7 +268,7 @@ TEST_CASE("loops are exported as loops, with their derivatives") {
     driver.headers += tg::export_c(name, f, {each.first, each.second});
     driver.call(name, point, results);
     expected.emplace_back(0.0);
-    expected.insert(expected.end(), results.begin(), results.end());
+    expected.append_range(results);
   }
   const std::string output = driver.run(as_c);
   std::string_view bytes = output;

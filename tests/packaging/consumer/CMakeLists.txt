@@ -1,5 +1,5 @@
 # A project outside tapegrad. It takes the library from a git URL, a checkout or an installation.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(consumer CXX)
 
 if(GIT_URL)

@@ -1,5 +1,5 @@
 # Builds what release_0.1.0.tar.gz holds, once that is unpacked beside this file.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(earlier_release CXX)
 find_package(tapegrad 0.1 REQUIRED)
 find_package(nlohmann_json REQUIRED)
