@@ -51,6 +51,8 @@ set(library_flags ${tuned_flags} -fno-math-errno -fno-semantic-interposition -fn
 if(is_x86 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC would clear small structs with `rep stos`, which takes longer than a small kernel.
   list(APPEND library_flags -mmemset-strategy=libcall:-1:noalign)
+  # Defaults from -O2 up. Without them, a file at -O1 could not use the precompiled header.
+  list(APPEND library_flags -munroll-only-small-loops -mvzeroupper)
 endif()
 target_compile_options(tapegrad PUBLIC -ffp-contract=off PRIVATE ${library_flags})
 # Boost before 1.80 would use std::unary_function, which libc++ has dropped.
@@ -58,7 +60,8 @@ target_compile_definitions(tapegrad PRIVATE BOOST_NO_CXX98_FUNCTION_BASE=)
 # A strict build does without, so that it notices a missing #include.
 if(TAPEGRAD_QUICK_BUILD AND PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_COMPILER_ID STREQUAL GNU
    AND NOT TAPEGRAD_STRICT AND NOT TAPEGRAD_SANITIZE)
-  target_precompile_headers(tapegrad PRIVATE <tapegrad/core/parameter.hpp> <fmt/ranges.h> <filesystem>)
+  target_precompile_headers(tapegrad PRIVATE <tapegrad/core/parameter.hpp> <fmt/ranges.h>
+                            <chrono> <complex> <filesystem> <map> <ranges>)
 endif()
 if(has_levels)
   tapegrad_add_levels(tapegrad)
