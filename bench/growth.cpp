@@ -98,10 +98,12 @@ Var gaussian_process(int n) {
 void add(const std::string& name, Var (*program)(int), int small, int large,
          tg::Dtype dtype = tg::f64) {
   const auto eager = [=](benchmark::State& state) {
-    for (auto _ : state) {
+    const auto run = [&] {
       const tg::Tape tape(dtype);
       benchmark::DoNotOptimize(program(static_cast<int>(state.range(0))));
-    }
+    };
+    run();  // or only the small size, which is repeated, would find its memory ready
+    for (auto _ : state) run();
   };
   const auto compiled = [=](benchmark::State& state) {
     for (auto _ : state)

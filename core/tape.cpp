@@ -27,8 +27,8 @@ TAPEGRAD_INLINE static Var append(const Op& op, std::span<const Arg> inputs, con
 
 // Broadcasting is NumPy's way to combine shapes that differ. They are lined up from the right, and
 // an axis that is missing or has size 1 is repeated. So [2, 3] + [3] adds one row to both rows.
-static Var append_broadcasting(const Op& op, std::span<const Arg> inputs,
-                               const Settings& settings) {
+TAPEGRAD_APART static Var append_broadcasting(const Op& op, std::span<const Arg> inputs,
+                                              const Settings& settings) {
   Shape shape;
   for (const Arg& x : inputs) {
     if (x.is_recorded()) current_tape().index_of(x);  // which refuses a Var of another tape
@@ -45,8 +45,7 @@ static Var append_broadcasting(const Op& op, std::span<const Arg> inputs,
 Var record(const Op& op, std::span<const Arg> inputs, const Shape& shape,
            const Settings& settings) {
   const Shape* known = op.kind == Kind::elementwise ? widest_shape(inputs) : &shape;
-  return known ? append(op, inputs, *known, settings)
-               : call_apart(append_broadcasting, std::cref(op), inputs, std::cref(settings));
+  return known ? append(op, inputs, *known, settings) : append_broadcasting(op, inputs, settings);
 }
 
 Var record_composed(const Op& op, std::span<const Arg> inputs, const Settings& settings) {

@@ -69,7 +69,7 @@ class NumberSweep {
   // The part of x's adjoint that came through numbers alone, until the tape's next sweep.
   double of(const Var& x) const { return adjoints_.of(x.index()); }
 
-  // That part of each variable's, and the rest, which is empty if there is none.
+  // That part for each variable, and the rest, which is Var{} if the sweep was complete.
   std::pair<std::vector<double>, std::vector<Var>> finish() const {
     std::vector<double> direct(wrt_.size());  // first, as rules may start sweeps of their own
     std::ranges::transform(wrt_, direct.begin(), [&](const Var& x) { return of(x); });

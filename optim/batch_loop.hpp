@@ -20,12 +20,27 @@ class BatchLoop {
   }
 
  private:
+  static void prefetch(const Tensor& table, std::span<const std::uint32_t> rows) {
+    const std::size_t bytes = table.size() / table.shape()[0] * size_of(table.dtype());
+    if (bytes == 0) return;
+    for (const std::uint32_t row : rows) {
+      const char* const first = static_cast<const char*>(table.data()) + row * bytes;
+      for (std::size_t at = 0; at < bytes + 63; at += 64)
+        __builtin_prefetch(first + std::min(at, bytes - 1));
+    }
+  }
+
   double replay(Replay& step, std::span<const std::uint32_t> rows, std::size_t batch, Body body) {
     const Dtype dtype = examples_.x.dtype();
+    // A small step would spend much of its time waiting for the shuffled rows of a large table.
+    const std::size_t bytes = examples_.x.size() * size_of(dtype);
+    const bool fetches_ahead = bytes > 1 << 20 && bytes / examples_.x.shape()[0] * batch <= 8192;
     double total = 0;
     for (const std::uint32_t* next = rows.data(); next != rows.data() + rows.size();
          next += batch) {
       const bool is_first = next == rows.data();
+      if (fetches_ahead && next + batch != rows.data() + rows.size())
+        prefetch(examples_.x, {next + batch, batch}), prefetch(examples_.y, {next + batch, batch});
       if (!unchecked_ || is_first || !step.run_again(next)) {
         const Tensor* weights = examples_.weights ? &*examples_.weights : nullptr;
         const std::array all{Argument{&examples_.x, next, batch},

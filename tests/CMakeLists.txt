@@ -13,7 +13,7 @@ target_link_libraries(test_headers PRIVATE Catch2::Catch2)
 target_compile_options(test_headers PRIVATE ${light_flags})
 
 if(TAPEGRAD_SANITIZE)
-  set(left_out ~[scores])  # long runs of code that other tests reach too
+  set(left_out ~[slow])  # long runs of code that other tests reach too
 endif()
 
 # One program for each folder: tests/core/plan/*.cpp become core_plan_tests.

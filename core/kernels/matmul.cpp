@@ -137,28 +137,6 @@ void by_dots(const Call& call) {
   for_each_matrix<T>(call, [&](Product<T> p) { dot_blocks<Rows>(p, call.cols); });
 }
 
-// One row and a short sum, with B transposed: its columns are put together in registers.
-template <class T>
-void short_dots(const Call& call) {
-  using P = Pack<T>;
-  const Product<T> p(call);
-  const T* const last_row = p.b + (call.cols - 1) * p.b_row;
-  for (std::size_t col = 0, cols = call.cols; col < cols; col += P::lanes) {
-    const T* rows[P::lanes];
-    for (std::size_t j = 0; j < P::lanes; ++j)
-      rows[j] = std::min(p.b + (col + j) * p.b_row, last_row);
-    P sum[1][1], columns[block_lanes<T>];
-    for (std::size_t k = 0; k < p.depth; k += block_lanes<T>) {
-      load_columns([&](std::size_t j) { return rows[j] + k; }, columns);
-#pragma GCC unroll 4
-      for (std::size_t j = 0; j < block_lanes<T>; ++j) {
-        if (k + j < p.depth) sum[0][0] = fma(p.a[k + j], columns[j], sum[0][0]);
-      }
-    }
-    p.from(0, col).finish(sum);
-  }
-}
-
 // One column: B is dense, and each result is a dot product with a row of A.
 template <class T>
 void one_column(const Call& call) {
@@ -209,8 +187,6 @@ void prepare_as(Call& call) {
     choose_width<Outer, T>(call);
   } else if (b_is_transposed) {
     if (suits_dots) call.kernel = rows == 1 ? by_dots<1, T> : by_dots<widest, T>;
-    if (suits_dots && call.out.shape.rows() == 1 && depth <= 3 * block_lanes<T>)
-      call.kernel = short_dots<T>;
   } else if (rows == 1 && depth <= longest_plain_sum) {
     choose_width<OneRow, T>(call);
   } else if (is_small || (depth <= deepest && cols <= widest * Pack<T>::lanes)) {

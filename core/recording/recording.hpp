@@ -152,9 +152,6 @@ inline bool is_compiling(const Recording* tape = detail::innermost) {
   return tape && (tape->shapes_only || is_compiling(tape->outer));
 }
 
-// Calls f, but keeps its code out of the caller's.
-[[gnu::noinline]] auto call_apart(auto f, auto... inputs) { return f(inputs...); }
-
 // Calls f(get(0), ..., get(Count - 1)).
 template <std::size_t Count>
 TAPEGRAD_INLINE auto call_with_each(auto f, auto get) {

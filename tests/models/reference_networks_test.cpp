@@ -63,7 +63,7 @@ TEST_CASE("the perceptron's gradient is its learning rule") {
                          {{"seed", GENERATE(as<std::string>{}, "1", "2", "3")}});
 }
 
-TEST_CASE("XOR ends within 0.1 of its targets for each of 100 seeds") {
+TEST_CASE("XOR ends within 0.1 of its targets for each of 100 seeds", "[slow]") {
   const tg::Dataset gate = tg::model_file("xor").dataset();
   for (int seed = 0; seed < 100; ++seed) {
     const tg::Model model = tg::train("xor", gate, {{"seed", std::to_string(seed)}});

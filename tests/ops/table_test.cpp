@@ -91,7 +91,7 @@ TEST_CASE("every op is right to order three, with no false alarm") {
   }
 }
 
-TEST_CASE("every elementwise op passes on inputs of the checker's own") {
+TEST_CASE("every elementwise op passes on inputs of the checker's own", "[slow]") {
   for (const Case& op : cases) {
     if (!takes_any_shape(op)) continue;
     const std::size_t count = inputs_of(op).size();

@@ -98,7 +98,7 @@ TEST_CASE("a rule without g fails, though the result is one number") {
   CHECK(report.culprit.value().op == "sum_of_sines");
 }
 
-TEST_CASE("every element is covered, and the report says so") {
+TEST_CASE("every element is covered, and the report says so", "[slow]") {
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     const Tensor x = tg::Random(seed).normal({1000});
     const CheckReport report = check_gradients(

@@ -16,7 +16,7 @@ struct Tables : Desk {
 
 }  // namespace
 
-TEST_CASE("the defaults learn from text, blanks, dates and codes", "[scores]") {
+TEST_CASE("the defaults learn from text, blanks, dates and codes", "[slow]") {
   const Tables desk;
   for (const auto& [data, least] : {std::pair("zones.csv", 0.95),
                                     {"surname.csv", 0.86},
