@@ -28,9 +28,13 @@ Lookups::Lookups(Var table, Var loss) {
 }
 
 Var Lookups::gradient(std::span<const Var> of_results) {
-  if (std::ranges::all_of(of_results, is_unconnected)) return {};
-  std::vector<Var> indices;
-  for (const Var result : results_) indices.push_back(result.input(1));
+  std::vector<Var> indices, gradients;
+  for (std::size_t i = 0; i < results_.size(); ++i) {
+    if (is_unconnected(of_results[i])) continue;  // as is a lookup that failed
+    indices.push_back(results_[i].input(1));
+    gradients.push_back(of_results[i]);
+  }
+  if (indices.empty()) return {};
   Tensor places = concat(indices).value().to(f64);  // of the whole table, and then of the small one
   std::unordered_map<double, std::size_t> place_of;
   double row = -1, place = 0;
@@ -42,8 +46,8 @@ Var Lookups::gradient(std::span<const Var> of_results) {
     }
     each = place;
   }
-  return record(scatter_op, {concat({of_results.begin(), of_results.end()}), places},
-                places.shape().with(0, rows_.size()), Along{0});
+  return record(scatter_op, {concat(gradients), places}, places.shape().with(0, rows_.size()),
+                Along{0});
 }
 
 Var Lookups::rows_of(Var table) const {

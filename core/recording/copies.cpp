@@ -11,7 +11,12 @@ std::byte* Copies::of(ParameterState& parameter, Dtype dtype) {
   if (is_known && copy.tapes_ago == 0) return nullptr;
   if (!is_known) {
     const std::size_t bytes = storage_bytes(stored.shape, dtype);
-    detail::require_within_memory_limit(bytes);
+    std::size_t of_this_tape = bytes;
+    for (const auto& [other, each] : copies_) {
+      if (each.tapes_ago == 0 && !each.parameter.expired())
+        of_this_tape += storage_bytes(other->view.shape, dtype);
+    }
+    detail::require_within_memory_limit(of_this_tape);
     copy = {parameter.weak_from_this(), detail::allocate(bytes), dtype};
   }
   const View view = View::of(copy.memory.get(), stored.shape, dtype);

@@ -36,6 +36,7 @@ TEST_CASE("eager SGD on a few rows of a table equals the dense formula") {
 TEST_CASE("an eager step on an embedding needs no room for a gradient of the whole") {
   const Parameter table(Tensor::ones({100'000, 8}));
   const tg::Tape tape;
+  CHECK_THAT(error_of([&] { index_select(table, 0, list({-1})); }), Has("index"));
   tg::Sgd({table}, {.lr = 0.25}).minimize(sum(square(index_select(table, 0, list({7})))));
   CHECK(table.value()(7, 3) == 0.5);
   CHECK(tg::current_tape().used_bytes() < 100'000);
@@ -73,6 +74,15 @@ TEST_CASE("each tape sees a large parameter as it is, whatever changed it") {
     raise_eagerly(7);
   }
   CHECK(total() == 20'004);
+}
+
+TEST_CASE("the large parameters that a tape reads count together against the memory limit") {
+  const Parameter a(Tensor::ones({1 << 19})), b(Tensor::ones({1 << 19}));  // 4 MB each
+  const std::size_t limit = tg::memory_limit.exchange(6 << 20);
+  const tg::Tape tape;
+  CHECK(sum(a).item() == 1 << 19);
+  CHECK_THAT(error_of([&] { sum(b); }), Has("limit"));
+  tg::memory_limit = limit;
 }
 
 TEST_CASE("a large eager Linear equals its formula, at second order and under where") {
