@@ -17,14 +17,14 @@ class Run(NamedTuple):
     slope: float
 
 
-def measure(program: str, name: str, rounds: int = 1) -> Run:
+def measure(program: str, name: str) -> Run:
     flags = ["--benchmark_format=json", "--benchmark_min_time=0.1"]
-    flags += [f"--benchmark_filter=^{name}$", f"--benchmark_repetitions={rounds}"]
+    flags += [f"--benchmark_filter=^{name}$"]
     with subprocess.Popen([program, *flags], stdout=subprocess.PIPE) as process:
         assert process.stdout
-        runs = json.load(process.stdout)["benchmarks"][:rounds]
+        run = json.load(process.stdout)["benchmarks"][0]
         peak = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
-    return Run(min(run["real_time"] for run in runs) * 1e-9, peak, runs[0].get("slope", 0))
+    return Run(run["real_time"] * 1e-9, peak, run.get("slope", 0))
 
 
 def scalar_programs(program: str, names: list[str]) -> None:
@@ -37,7 +37,9 @@ def scalar_programs(program: str, names: list[str]) -> None:
     rows = []
     for task in tasks:
         interfaces = ["codipack", "eager", "replay", "checked", "uncompiled"]
-        peer, *ours = (measure(program, f"{task}/{each}", 3) for each in interfaces)
+        # They take turns, so that a busy spell of the machine does not fall on one of them.
+        rounds = [[measure(program, f"{task}/{each}") for each in interfaces] for _ in range(4)]
+        peer, *ours = map(min, zip(*rounds))
         if any(abs(run.slope - peer.slope) > 1e-7 * abs(peer.slope) for run in ours):
             sys.exit(f"{task}: the gradients differ")
         row = [run.seconds / peer.seconds for run in ours]
