@@ -98,7 +98,10 @@ Var as_stored(Var x, Dtype dtype) {
   return record(dtype == f32 ? to_f32_op : stop_gradient_op, {x}, x.shape());
 }
 
-Var unconnected(const Shape& shape) { return record(broadcast_op, {0}, shape, Unconnected{true}); }
+Var unconnected(const Shape& shape) {
+  const Var zero = 0.0;  // written in the list, it would not link under GCC 16 at -O0
+  return record(broadcast_op, {zero}, shape, Unconnected{true});
+}
 
 Shape broadcast_or_fail(const Op& op, const Shape& so_far, const Arg& x) {
   if (const std::optional<Shape> both = broadcast_shapes(so_far, x.shape())) return *both;

@@ -95,7 +95,7 @@ TEST_CASE("cross-validation of seeds reaches 94%") {
             .mean.accuracy >= 0.94);
 }
 
-TEST_CASE("the defaults of mlp hold their own against scikit-learn's") {
+TEST_CASE("the defaults of mlp hold their own against scikit-learn's", "[slow]") {
   struct Case {
     const char *file, *target;
     tg::Task task;

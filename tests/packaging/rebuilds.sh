@@ -4,7 +4,7 @@
 . "$(dirname "$0")/common.sh"
 
 export CCACHE_DIR="$scratch/ccache" CXX="ccache ${CXX:-c++}" CMAKE_GENERATOR=Ninja
-export CMAKE_BUILD_TYPE=None CMAKE_EXPORT_COMPILE_COMMANDS=ON
+export CMAKE_BUILD_TYPE=Debug CMAKE_EXPORT_COMPILE_COMMANDS=ON
 unset CMAKE_CXX_COMPILER_LAUNCHER
 url=file://$scratch/origin
 source=$scratch/build/tapegrad-src
@@ -14,7 +14,7 @@ git --git-dir=origin --work-tree="$here/../.." add -A
 git --git-dir=origin --work-tree="$here/../.." -c user.name=test -c user.email= commit -qm Snapshot
 
 as_subproject() {
-  with_cmake "$@"
+  with_cmake -DCMAKE_CXX_FLAGS_DEBUG=-O0 "$@"
   lacks build/compile_commands.json ' -W|tapegrad-src/(tests|bench|examples)/'
 }
 as_subproject -DGIT_URL="$url" -DFETCHCONTENT_BASE_DIR="$scratch/build"
