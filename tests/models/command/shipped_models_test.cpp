@@ -40,7 +40,8 @@ TEST_CASE("lenet, gru and autoencoder have every verb") {
     CHECK_THAT(run("tapegrad explain" + model), Has("Backward"));
     CHECK_THAT(run("tapegrad graph" + model + "--plan"), Has("digraph"));
     if (each.model != "lenet") CHECK_THAT(run("tapegrad check" + model), Has("agrees"));
-    run("tapegrad export m --out m.h && ${CC:-cc} -std=c23 -fsyntax-only -x c m.h");
+    run("tapegrad export m --out m.h && ${CC:-cc} -std=c99 -fsyntax-only -x c m.h");
+    run("${CC:-cc} -std=c23 -fsyntax-only -x c m.h");
   }
   CHECK_THAT(shell("tapegrad train --help").out, Has("--sparsity"));
   CHECK_THAT(shell("tapegrad train gru --data t.csv --sparsity 1", folder.path).err,
