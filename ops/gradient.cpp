@@ -1,19 +1,57 @@
 // Sweeps on plain numbers through the nodes that are single numbers with templated rules. What
 // reaches any other node is handed to the ordinary sweep, and the two results add up.
 #include <algorithm>
+#include <map>
 
 #include <tapegrad/core/backward/adjoints.hpp>
 #include <tapegrad/ops/arithmetic.hpp>
 #include <tapegrad/ops/gradient.hpp>
+#include <tapegrad/ops/shape.hpp>
 
 namespace tapegrad {
 namespace {
 
 // The adjoints of the nodes that a sweep on numbers cannot pass through.
-using Left = std::vector<std::pair<Index, double>>;
-[[gnu::noinline]] void leave(Left& left, std::size_t node, double& g) {
-  left.emplace_back(node, std::exchange(g, NumberAdjoints::unreached));
-}
+class Left {
+ public:
+  explicit Left(Index first_variable) : first_(first_variable) {}
+  bool empty() const { return numbers_.empty() && vectors_.empty(); }
+
+  void add(Index node, double g) { numbers_.emplace_back(node, g); }
+  // Takes the adjoint g away from a node. An element keeps its own, and gives its vector a copy.
+  [[gnu::noinline]] void take(const Node* nodes, Index at, double& g) {
+    const Node& node = nodes[at];
+    if (node.op != &slice_op) return add(at, std::exchange(g, NumberAdjoints::unreached));
+    const Index whole = node.inputs()[0];
+    if (whole < first_) return;
+    std::vector<double>& slopes = vectors_[whole];
+    if (slopes.empty()) slopes.resize(nodes[whole].shape().size(), NumberAdjoints::unreached);
+    double& slope = slopes[node.settings().as<SliceRange>().start];
+    slope = NumberAdjoints::plus(slope, g);
+  }
+
+  // A sum whose slope in each of those nodes is its adjoint.
+  Var total(const Recording& tape) const {
+    Var total;
+    for (const auto& [node, g] : numbers_) total += g * tape.at(node);
+    for (const auto& [node, slopes] : vectors_) {
+      Var whole = tape.at(node);
+      const Shape shape = whole.shape();
+      if (whole.input_count() > 0 && !std::ranges::all_of(slopes, NumberAdjoints::is_reached)) {
+        std::vector<double> is_used(slopes.size());  // the others may lie in a branch not taken
+        std::ranges::transform(slopes, is_used.begin(), NumberAdjoints::is_reached);
+        whole = where(Mask(Tensor(shape, is_used)), whole, 0);
+      }
+      total += sum_to(whole * Tensor(shape, slopes), {});
+    }
+    return total;
+  }
+
+ private:
+  Index first_;
+  std::vector<std::pair<Index, double>> numbers_;
+  std::map<Index, std::vector<double>> vectors_;
+};
 
 // The rules of the ops F run here, and not through their pointers. The last node is a single
 // number, and so is every input that a rule on numbers has.
@@ -30,7 +68,7 @@ template <class... F>
          ...))
       return next.value;
     if (node.op->on_numbers) return node.op->on_numbers(node, g, nodes, sums, next);
-    if (node.op->kind != Kind::leaf) leave(left, static_cast<std::size_t>(&node - nodes), slot);
+    if (node.op->kind != Kind::leaf) left.take(nodes, static_cast<Index>(&node - nodes), slot);
     return next.value;
   };
   // Rules read the values of earlier nodes, before the processor would think of fetching them.
@@ -52,16 +90,15 @@ template <class... F>
 class NumberSweep {
  public:
   NumberSweep(const Arg& y, std::span<const Var> wrt) : y_(y), wrt_(wrt) {
-    const Bounds bounds(y, wrt);
     if (y.size() != 1)
       fail_at(y.site, "gradient: the result has shape {}, not one number; sum it", y.shape());
-    tape_.note_read(bounds.last);
-    adjoints_.start(bounds.last);
+    tape_.note_read(bounds_.last);
+    adjoints_.start(bounds_.last);
     if (tape_.dtype == f64 && y.shape().rank() == 0 && !Observer::any()) {
-      adjoints_.sums().add(bounds.last, 1);
-      sweep_numbers<Multiply, Add, Subtract, Divide>(tape_.nodes.data(), adjoints_, bounds, left_);
+      adjoints_.sums().add(bounds_.last, 1);
+      sweep_numbers<Multiply, Add, Subtract, Divide>(tape_.nodes.data(), adjoints_, bounds_, left_);
     } else {
-      left_ = {{bounds.last, 1}};
+      left_.add(bounds_.last, 1);
     }
   }
 
@@ -74,8 +111,7 @@ class NumberSweep {
     std::vector<double> direct(wrt_.size());  // first, as rules may start sweeps of their own
     std::ranges::transform(wrt_, direct.begin(), [&](const Var& x) { return of(x); });
     std::vector<Var> rest(wrt_.size());
-    Var total;
-    for (const auto& [node, g] : left_) total += g * tape_.at(node);
+    const Var total = left_.total(tape_);
     if (!is_complete()) sweep({total, y_.site}, seed_of_one(total), wrt_, rest, !Observer::any());
     return {std::move(direct), std::move(rest)};
   }
@@ -85,7 +121,8 @@ class NumberSweep {
   NumberAdjoints& adjoints_ = tape_.number_adjoints;
   const Arg& y_;
   const std::span<const Var> wrt_;
-  Left left_;
+  const Bounds bounds_{y_, wrt_};
+  Left left_{bounds_.first};
 };
 
 }  // namespace

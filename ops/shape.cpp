@@ -84,6 +84,13 @@ Var permute(Arg x, const std::vector<int>& order) {
   return reshape(moved, shape);
 }
 
+// A single number may stand for a vector of one, as the slice of a vector or as a part to be
+// joined.
+static std::size_t length_of(const Shape& part, std::size_t axis) {
+  return part.rank() == 0 ? 1 : part[axis];
+}
+static Var joined(const std::vector<Var>& parts, const Shape& like, std::uint32_t axis, Site site);
+
 // Slices that do not overlap are laid side by side, with zeros between them, in one tensor.
 static Var join_slices(Op::Parts slices, FunctionRef<bool(Var)> /*is_needed*/) {
   const Shape whole = slices[0].first.input(0).shape();
@@ -92,7 +99,7 @@ static Var join_slices(Op::Parts slices, FunctionRef<bool(Var)> /*is_needed*/) {
   for (const auto& [slice, g] : slices) {
     const auto range = slice.settings().as<SliceRange>();
     if (range.step == 1 && slices.size() > 1) {
-      add_to(by_place[{range.axis, range.start, g.shape()[range.axis]}], g);
+      add_to(by_place[{range.axis, range.start, length_of(g.shape(), range.axis)}], g);
     } else {
       add_to(total, slice_op.vjp(0, g, slice));
     }
@@ -112,21 +119,24 @@ static Var join_slices(Op::Parts slices, FunctionRef<bool(Var)> /*is_needed*/) {
       by_place.erase(next);
     }
     fill_to(whole[axis]);
-    add_to(total, concat(parts, static_cast<int>(axis)));
+    add_to(total, joined(parts, whole, static_cast<std::uint32_t>(axis), {}));
   }
   return total;
 }
 
 // Taking positions out, and putting them back among zeros, are each other's derivative.
-constinit const Op slice_op{"slice",
-                            Kind::layout,
-                            [](std::size_t, Var g, Var y) {
-                              return record(embed_op, {g}, y.input(0).shape(), y.settings());
-                            },
-                            {.prepare = prepare_slice, .algebra = Algebra::slice},
-                            nullptr,
-                            nullptr,
-                            join_slices};
+constinit const Op slice_op{
+    "slice",
+    Kind::layout,
+    [](std::size_t, Var g, Var y) {
+      return record(embed_op, {g}, y.input(0).shape(), y.settings());
+    },
+    {.prepare = prepare_slice,
+     .is_view = [](const Shape&, const Shape& to, Dtype) { return to.rank() == 0; },
+     .algebra = Algebra::slice},
+    nullptr,
+    nullptr,
+    join_slices};
 constinit const Op embed_op{"embed",
                             Kind::layout,
                             [](std::size_t, Var g, Var y) {
@@ -150,6 +160,11 @@ Var slice(Arg x, int axis, std::int64_t start, std::int64_t stop, std::int64_t s
                            static_cast<std::uint32_t>(step)});
 }
 
+static Var element(const Arg& vector, std::int64_t index) {
+  return record(slice_op, {vector}, Node::scalar_shape,
+                SliceRange{.start = static_cast<std::uint32_t>(index)});
+}
+
 Var select(Arg x, int axis, std::int64_t index) {
   const Shape shape = x.shape();
   const auto size = static_cast<std::int64_t>(shape[checked_axis("select", x, axis, shape.rank())]);
@@ -157,14 +172,16 @@ Var select(Arg x, int axis, std::int64_t index) {
     fail_at(site_of(x), "select: index {} is outside axis {} of shape {}", index, axis, shape);
   }
   if (index < 0) index += size;
+  if (shape.rank() == 1) return element(x, index);
   return squeeze({slice(x, axis, index, index + 1), x.site}, axis);
 }
 
 std::vector<Var> unbind(Arg x, int axis) {
   const Shape shape = x.shape();
   const auto size = static_cast<std::int64_t>(shape[checked_axis("unbind", x, axis, shape.rank())]);
-  std::vector<Var> parts;
-  for (std::int64_t i = 0; i < size; ++i) parts.push_back(select(x, axis, i));
+  std::vector<Var> parts(static_cast<std::size_t>(size));
+  for (std::int64_t i = 0; Var& part : parts)
+    part = shape.rank() == 1 ? element(x, i++) : select(x, axis, i++);
   return parts;
 }
 
@@ -194,41 +211,53 @@ constinit const Op concat_op{
     "concat",
     Kind::layout,
     [](std::size_t wrt, Var g, Var y) {
-      const auto joined = y.settings().as<Joined>();
+      const auto sizes = y.settings().as<Joined>();
       // The sweep asks for the parts in order, so the count goes on from where it last stood.
       static thread_local std::array<std::size_t, 3> latest;
       auto& [id, part, offset] = latest;
-      if (id != joined.id || part >= wrt) latest = {joined.id, 0, 0};
-      for (; joined.each == 0 && part < wrt; ++part) offset += y.input(part).shape()[joined.axis];
-      const std::size_t start = joined.each == 0 ? offset : wrt * joined.each;
+      if (id != sizes.id || part >= wrt) latest = {sizes.id, 0, 0};
+      for (; sizes.each == 0 && part < wrt; ++part)
+        offset += length_of(y.input(part).shape(), sizes.axis);
+      const std::size_t start = sizes.each == 0 ? offset : wrt * sizes.each;
       return record(slice_op, {g}, y.input(wrt).shape(),
-                    SliceRange{joined.axis, static_cast<std::uint32_t>(start)});
+                    SliceRange{sizes.axis, static_cast<std::uint32_t>(start)});
     },
     {.prepare = prepare_concat}};
 
-Var concat(const std::vector<Var>& parts, int axis, Site site) {
-  if (parts.empty()) fail_at(site, "concat: there is nothing to join");
+// The parts have the shape of `like`, but for their lengths along the axis.
+static Var joined(const std::vector<Var>& parts, const Shape& like, std::uint32_t axis, Site site) {
   static thread_local std::vector<Arg> inputs;
   inputs.clear();
-  for (const Var part : parts) inputs.emplace_back(part, site);
+  std::size_t total = 0, each = length_of(parts[0].shape(), axis), id = 0;
+  for (const Var& part : parts) {
+    inputs.emplace_back(part, site);
+    const std::size_t length = part.holds_number() ? 1 : length_of(part.shape(), axis);
+    if (length != each) each = 0;
+    total += length;
+  }
+  for (std::size_t i = 0; each == 0 && i < parts.size(); ++i)
+    id = Random(id, length_of(parts[i].shape(), axis)).next();
+  return record(concat_op, inputs, like.with(axis, total),
+                Joined{axis, static_cast<std::uint32_t>(each), id});
+}
+
+Var concat(const std::vector<Var>& parts, int axis, Site site) {
+  if (parts.empty()) fail_at(site, "concat: there is nothing to join");
   const Shape first = parts[0].shape();
-  const std::uint32_t along = checked_axis("concat", inputs[0], axis, first.rank());
-  std::size_t total = 0, each = first[along], id = 0;
-  for (const Arg& part : inputs) {
+  const std::uint32_t along = checked_axis("concat", {parts[0], site}, axis, first.rank());
+  for (const Var& part : parts) {
     const Shape shape = part.shape();
     if (shape.rank() != first.rank() || shape.with(along, first[along]) != first) {
-      fail_at(site_of(part), "concat: shapes {} and {} must agree on all axes but {}", first, shape,
-              axis);
+      fail_at(site_of({part, site}), "concat: shapes {} and {} must agree on all axes but {}",
+              first, shape, axis);
     }
-    total += shape[along];
-    id = Random(id, shape[along]).next();
-    if (shape[along] != each) each = 0;
   }
-  return record(concat_op, inputs, first.with(along, total),
-                Joined{along, static_cast<std::uint32_t>(each), each == 0 ? id : 0});
+  return joined(parts, first, along, site);
 }
 
 Var stack(const std::vector<Var>& parts, int axis, Site site) {
+  if (!parts.empty() && std::ranges::all_of(parts, &Var::holds_number))
+    return joined(parts, {1}, checked_axis("stack", {parts[0], site}, axis, 1), site);
   std::vector<Var> slabs(parts.size());
   for (std::size_t i = 0; i < parts.size(); ++i) slabs[i] = unsqueeze({parts[i], site}, axis);
   return concat(slabs, axis, site);

@@ -13,7 +13,7 @@ Lookups::Lookups(Var table, Var loss) {
   std::size_t looked_up = 0;
   for (Index i = table.index() + 1; i <= loss.index(); ++i) {
     const Node& node = tape.nodes[i];
-    if (!std::ranges::contains(node.inputs(), table.index())) continue;
+    if (!node.reads(table.index())) continue;
     looked_up += node.shape().size();
     const bool takes_rows = node.op == &gather_op && node.inputs()[1] != table.index() &&
                             node.settings().as<Along>().axis == 0 &&

@@ -33,9 +33,7 @@ Var fused_rule(std::size_t k, Var g, Var y) {
     const auto is_pass = [](const Node& node) { return !node.is_small(); };
     if (!apart.is_recorded() || std::ranges::count_if(made, is_pass) < 2) return apart;
     for (Arg& x : std::span(inputs).subspan(1)) {
-      const auto reads = [&](const Node& node) {
-        return std::ranges::contains(node.inputs(), x.index());
-      };
+      const auto reads = [&](const Node& node) { return node.reads(x.index()); };
       if (std::ranges::none_of(made, reads)) x = g;
     }
   }

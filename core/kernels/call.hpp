@@ -61,9 +61,10 @@ struct Kernels {
   Algebra algebra = Algebra::none;
 
   // Elementwise ops without settings only. `scalars` computes many single numbers in one array,
-  // and takes from `places` the position of each result and then those of its inputs. `number`
-  // computes one.
-  using Scalars = void (*)(void* numbers, const std::uint32_t* places, std::size_t count);
+  // and takes from `places` the position of each result and then those of its inputs. In a chain,
+  // each result is the first input of the next. `number` computes one.
+  using Scalars = void (*)(void* numbers, const std::uint32_t* places, std::size_t count,
+                           bool is_chain);
   Scalars scalars_f32 = nullptr, scalars_f64 = nullptr;
   double (*number)(double a, double b) = nullptr;
   bool is_cheap = false;  // an instruction or two: not worth a call, or gathering into vectors
@@ -81,6 +82,11 @@ struct Kernels {
   Code (*code)(std::span<const Code> inputs, const Settings&) = nullptr;
   double neutral = 0;
 
+  // Elements from the start of the first input to the start of a view.
+  std::uint32_t view_offset(const Settings& settings) const {
+    if (algebra == Algebra::slice) return settings.as<SliceRange>().start;
+    return algebra == Algebra::part ? settings.as<Part>().offset : 0;
+  }
   Scalars scalars(Dtype dtype) const { return dtype == f32 ? scalars_f32 : scalars_f64; }
 };
 
@@ -90,7 +96,7 @@ void run_scalar(Kernels::Scalars kernel, std::byte* result, std::size_t inputs, 
   static constexpr std::uint32_t places[] = {0, 1, 2, 3, 4, 5, 6, 7, max_elementwise_inputs};
   T numbers[std::size(places)];
   for (std::size_t k = 0; k < inputs; ++k) std::memcpy(numbers + k + 1, input(k), sizeof(T));
-  kernel(numbers, places, 1);
+  kernel(numbers, places, 1, false);
   std::memcpy(result, numbers, sizeof(T));
 }
 

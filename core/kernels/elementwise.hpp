@@ -155,12 +155,20 @@ struct ElementwiseKernels<F, std::index_sequence<I...>> {
   }
 
   template <class T>
-  static void scalars(void* memory, const std::uint32_t* places, std::size_t count) {
+  static void scalars(void* memory, const std::uint32_t* places, std::size_t count, bool is_chain) {
     T* const numbers = static_cast<T*>(memory);
-    do {
-      numbers[places[0]] = scalar_value(F(), numbers[places[I + 1]]...);
-      places += inputs + 1;
-    } while (--count > 0);
+    const std::uint32_t* const end = places + count * (inputs + 1);
+    const auto run = [&](auto first_input) {
+      T y = numbers[places[1]];
+      do
+        numbers[places[0]] = y =
+            scalar_value(F(), (I == 0 ? first_input(y) : numbers[places[I + 1]])...);
+      while ((places += inputs + 1) != end);
+    };
+    if constexpr (Cheap<F> && inputs > 1) {
+      if (is_chain) return run([](T y) { return y; });  // sooner than through memory
+    }
+    run([&](T) { return numbers[places[1]]; });
   }
 
   static double number(double a, double b) { return scalar_value(F(), (I == 0 ? a : b)...); }

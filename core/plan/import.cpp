@@ -159,9 +159,8 @@ class Importer {
     if (value.inputs.empty()) return {};
     const Operand first = value.inputs[0];
     if (op.kernels.is_view && op.kernels.is_view(first.shape, value.shape, graph_.dtype)) {
-      const bool is_part = op.kernels.algebra == Algebra::part;
       return Operand{first.value, value.shape,
-                     first.offset + (is_part ? value.settings.as<Part>().offset : 0)};
+                     first.offset + op.kernels.view_offset(value.settings)};
     }
     if (op.kernels.algebra == Algebra::slice && value.shape.size() == 1) {
       const auto range = value.settings.as<SliceRange>();

@@ -48,6 +48,7 @@ class Scalars::Compiler {
     }
     write_window();
     for (const Number& each : out.numbers_) ledger[each.node].slot = no_index;
+    std::ranges::sort(out.numbers_, {}, &Number::node);  // to be read in one pass over the tape
     for (const Import& each : out.imports) ledger[each.node].slot = no_index;
     for (const Index node : members) {
       if (ledger[node].state == State::scalar)
@@ -144,18 +145,31 @@ class Scalars::Compiler {
     std::vector<Index> next(groups_.size()), order(steps_.size());
     for (std::size_t i = 1; i < next.size(); ++i) next[i] = next[i - 1] + groups_[i - 1].count;
     for (Index i = 0; i < steps_.size(); ++i) order[next[steps_[i].batch]++] = i;
-    for (const Index i : order) write(steps_[i], groups_[steps_[i].batch].inputs);
-    for (const auto& [kernels, inputs, count] : groups_) {
-      const Batch batch{kernels->scalars(out_.dtype_),
-                        count >= 6 && !kernels->is_cheap ? kernels : nullptr, inputs, count};
-      Batch* const last = out_.batches_.empty() ? nullptr : &out_.batches_.back();
-      if (last && last->kernel == batch.kernel && !last->on_vectors && !batch.on_vectors) {
-        last->count += count;  // one by one, steps may depend on each other
-      } else {
-        out_.batches_.push_back(batch);
-      }
+    for (const Index* step = order.data(); const auto& [kernels, inputs, count] : groups_) {
+      const bool follows = count == 1 && steps_[*step].inputs[0] == latest_;
+      for (const Index* end = step + count; step != end; ++step) write(steps_[*step], inputs);
+      add_batch(
+          {kernels->scalars(out_.dtype_), count >= 6 && !kernels->is_cheap ? kernels : nullptr,
+           count, static_cast<std::uint8_t>(inputs), false},
+          follows);
     }
     steps_.clear(), groups_.clear(), by_op_.clear();
+  }
+
+  // Steps that run one by one may depend on each other, so such batches of one op are joined. If
+  // several in a row each take the result of the one before, they become a chain.
+  void add_batch(const Batch& batch, bool follows) {
+    constexpr std::uint32_t shortest_chain = 4;
+    std::vector<Batch>& all = out_.batches_;
+    const bool joins = !all.empty() && all.back().kernel == batch.kernel &&
+                       !all.back().on_vectors && !batch.on_vectors &&
+                       (follows || !all.back().is_chain);
+    chained_ = joins && follows ? chained_ + 1 : 0;
+    if (!joins) return all.push_back(batch);
+    all.back().count += batch.count;
+    if (chained_ != shortest_chain) return;
+    all.back().count -= chained_;
+    all.push_back({batch.kernel, nullptr, chained_, batch.inputs, true});
   }
 
   // A result takes the slot that was last given up. What comes from outside keeps its own.
@@ -176,12 +190,15 @@ class Scalars::Compiler {
     ledger_[step.node] = {ledger_[step.node].uses, no_index, free_.back(), State::scalar};
     out_.places_[result] = free_.back();
     free_.pop_back();
+    latest_ = step.node;
   }
 
   Scalars& out_;
   const Ledger& ledger_;
   std::unordered_map<std::uint64_t, Index> literals_;
   std::vector<Index> recent_ = std::vector(1024, no_index), free_;
+  Index latest_ = no_index;    // the node whose step was written last
+  std::uint32_t chained_ = 0;  // how many steps before it each led to the next
   std::vector<Step> steps_;
   std::vector<Group> groups_;
   std::vector<std::pair<const Kernels*, std::vector<Index>>> by_op_;
@@ -210,10 +227,10 @@ void Scalars::run(const Call& call) const {
   T* const array = call.out.as<T>();
   for (const Import& each : imports) array[each.slot] = call.in[each.input].as<T>()[each.offset];
   const Index* places = places_.data();
-  for (const auto& [kernel, on_vectors, inputs, count] : batches_) {
+  for (const auto& [kernel, on_vectors, count, inputs, is_chain] : batches_) {
     on_vectors ? run_on_vectors(*on_vectors, array, places, inputs, count)
-               : kernel(array, places, count);
-    places += std::size_t{count} * (inputs + 1);
+               : kernel(array, places, count, is_chain);
+    places += std::size_t{count} * (inputs + 1U);
   }
 }
 

@@ -58,7 +58,9 @@ class Scalars {
   struct Batch {
     Kernels::Scalars kernel;
     const Kernels* on_vectors;  // if that is quicker
-    std::uint32_t inputs, count;
+    std::uint32_t count;
+    std::uint8_t inputs;
+    bool is_chain;
   };
   struct Number {
     Index slot, node;

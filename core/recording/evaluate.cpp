@@ -12,9 +12,7 @@ void Recording::evaluate(Kind kind, const Kernels& kernels) {
     const bool is_view = kernels.is_view && kernels.is_view(first->shape(), shape, dtype);
     std::byte*& data = node.detail->value.data;
     if (is_view && !first->is_small()) {
-      data = first->detail->value.data;
-      if (kernels.algebra == Algebra::part)
-        data += node.settings().as<Part>().offset * size_of(dtype);
+      data = first->detail->value.data + kernels.view_offset(node.settings()) * size_of(dtype);
       return;
     }
     data = arena.allocate(storage_bytes(shape, dtype));

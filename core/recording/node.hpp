@@ -1,6 +1,7 @@
 // How a node lies in memory, and how one is referred to.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <span>
 
@@ -50,6 +51,7 @@ struct Node {
     if (!is_small()) return detail->inputs;
     return {operands.data(), std::size_t{operands[0] != no_index} + (operands[1] != no_index)};
   }
+  bool reads(Index node) const { return std::ranges::contains(inputs(), node); }
 };
 
 // The serial number of a tape and a position on it. Only a tape can make one. If the node is a

@@ -186,9 +186,7 @@ Var Estimator::loss(Arg scaled, Arg coded_target, Var weights) const {
   if (value.size() != 1)
     fail("the objective has shape {}, not one number; take its mean", value.shape());
   const auto& nodes = current_tape().nodes;
-  const auto reads_weights = [&](const Node& node) {
-    return std::ranges::contains(node.inputs(), weights.index());
-  };
+  const auto reads_weights = [&](const Node& node) { return node.reads(weights.index()); };
   if (weights.is_recorded() &&
       std::none_of(&nodes[weights.index()], nodes.data() + nodes.size(), reads_weights))
     fail("this model's objective does not use weights for rows or classes; leave them out");

@@ -228,7 +228,7 @@ std::vector<std::string> Writer::settings(Var term) const {
   const auto range = term.settings().as<SliceRange>();
   const std::string_view name = op->name;
   const auto axis = [&](std::size_t position) {
-    const auto from_end = static_cast<int>(from.rank() - position);
+    const auto from_end = static_cast<int>(std::max<std::size_t>(from.rank(), 1) - position);
     return columns ? from_end - 1 : -from_end;
   };
   const std::string along = fmt::format("axis={}", axis(range.axis));
@@ -248,8 +248,9 @@ std::vector<std::string> Writer::settings(Var term) const {
   }
   if (op == &scatter_op) return {along, fmt::format("size={}", to[range.axis])};
   if (op == &slice_op || op == &embed_op) {
-    const std::size_t count = (op == &slice_op ? to : from)[range.axis];
-    std::string part = fmt::format("{}:{}", range.start, range.start + count * range.step);
+    const Shape& small = op == &slice_op ? to : from;
+    std::string part = std::to_string(range.start);
+    if (small.rank() > 0) part += fmt::format(":{}", range.start + small[range.axis] * range.step);
     if (range.step != 1) part += fmt::format(":{}", range.step);
     if (op == &slice_op) return {part, along};
     return {part, along, fmt::format("size={}", to[range.axis])};
