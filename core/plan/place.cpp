@@ -18,6 +18,7 @@ class Pool {
     return offset;
   }
   std::size_t take_new(std::size_t bytes) { return std::exchange(size_, size_ + bytes); }
+  void align() { size_ = in_whole_vectors(size_); }
   void give_back(std::size_t offset, std::size_t bytes) { spare_[bytes].push_back(offset); }
   std::size_t size() const { return size_; }
 
@@ -89,10 +90,11 @@ class Placer {
     for (Id id = 0; id < graph.size(); ++id) {
       Value& value = graph[id];
       if (value.home) value.space = Space::parameter;
+      if (value.op == &scalars_op) main_.align();
       if (!value.home && is_packed(value))
         value.offset = main_.take_new(value.shape.size() * size_of(graph.dtype));
     }
-    main_.take_new(in_whole_vectors(main_.size()) - main_.size());
+    main_.align();
     for (Block& block : graph.blocks) place(block);
     graph.main_bytes = main_.size();
   }

@@ -54,19 +54,23 @@ class Scalars {
 
  private:
   class Compiler;
-  // One op, many times over.
+  // One op, many times over. One by one, each step has the place of its result and those of its
+  // inputs. On vectors, the results lie side by side, and so does each input, unless it has a bit
+  // in `repeated`, or in `scattered`; then it has a place for every step.
+  // Those steps are padded to whole vectors.
   struct Batch {
-    Kernels::Scalars kernel;
-    const Kernels* on_vectors;  // if that is quicker
+    Kernels::Scalars one_by_one = nullptr;
+    void (*on_vectors)(const Call&) = nullptr;
     std::uint32_t count;
-    std::uint8_t inputs;
-    bool is_chain;
+    std::uint8_t inputs, repeated = 0, scattered = 0;
+    bool is_chain = false;
   };
+  static constexpr std::size_t widest = 64;  // steps of a batch on vectors
   struct Number {
     Index slot, node;
   };
   Dtype dtype_;
-  Index slots_ = 2;  // so that the array is never taken for one number
+  Index slots_ = 0;
   std::vector<Number> numbers_;
   std::vector<Batch> batches_;
   Buffer<Index> places_;
