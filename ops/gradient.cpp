@@ -71,8 +71,6 @@ template <class... F>
     if (node.op->kind != Kind::leaf) left.take(nodes, static_cast<Index>(&node - nodes), slot);
     return next.value;
   };
-  // Rules read the values of earlier nodes, before the processor would think of fetching them.
-  constexpr std::size_t look_ahead = 2048 * sizeof(Node);
   while (const auto page = adjoints.next_page(bounds.latest_variable)) {
     if (page->end <= bounds.first) return;
     const std::size_t first = std::max<std::size_t>(page->first, bounds.first);
@@ -80,7 +78,7 @@ template <class... F>
     double* slot = page->adjoints + (i - page->first);
     double g = *slot;
     for (Node* node = nodes + i; i > first; --i, --slot, --node) {
-      __builtin_prefetch(std::bit_cast<Node*>(std::bit_cast<std::uintptr_t>(node) - look_ahead));
+      fetch_ahead(node, -2048);  // rules read earlier nodes, before the processor would think of it
       g = take_turn(*node, g, *slot, {i - 1, slot[-1]});
     }
     take_turn(nodes[i], g, *slot, {no_index, 0});  // the next one is on another page

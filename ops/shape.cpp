@@ -180,8 +180,18 @@ std::vector<Var> unbind(Arg x, int axis) {
   const Shape shape = x.shape();
   const auto size = static_cast<std::int64_t>(shape[checked_axis("unbind", x, axis, shape.rank())]);
   std::vector<Var> parts(static_cast<std::size_t>(size));
-  for (std::int64_t i = 0; Var& part : parts)
-    part = shape.rank() == 1 ? element(x, i++) : select(x, axis, i++);
+  Recording& tape = current_tape();
+  if (shape.rank() > 1 || !tape.prompter || Observer::any()) {
+    for (std::int64_t i = 0; Var& part : parts) part = select(x, axis, i++);
+    return parts;
+  }
+  // A compiled function may have these nodes from its last call.
+  const std::uint64_t cause[] = {tape.index_of(x)};
+  auto next = static_cast<Index>(tape.nodes.size());
+  tape.prompter->repeat(cause, [&] {
+    for (std::int64_t i = 0; i < size; ++i) element(x, i);
+  });
+  for (Var& part : parts) part = tape.at(next++);
   return parts;
 }
 

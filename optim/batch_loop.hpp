@@ -1,7 +1,5 @@
 #pragma once
 
-#include <hwy/cache_control.h>
-
 #include <tapegrad/core/plan/replay.hpp>
 #include <tapegrad/optim/examples.hpp>
 
@@ -28,7 +26,7 @@ class BatchLoop {
     for (const std::uint32_t row : rows) {
       const char* const first = static_cast<const char*>(table.data()) + row * bytes;
       for (std::size_t at = 0; at < bytes + 63; at += 64)
-        hwy::Prefetch(first + std::min(at, bytes - 1));
+        fetch_ahead(first + std::min(at, bytes - 1), 0);
     }
   }
 

@@ -144,7 +144,7 @@ void Optimizer::move_as_before(Prompter& prompter) {
   for (const Parameter& state : state_) {
     if (state.is_frozen()) cause_.push_back(state.version());  // a rule may look at its value
   }
-  prompter.update(cause_, [this] { move_weights(); });
+  prompter.repeat(cause_, [this] { move_weights(); });
 }
 
 // A plan moves large weights where they lie, without the copies that an eager tape makes.

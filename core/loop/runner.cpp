@@ -31,7 +31,7 @@ class Runner {
       tape.sources.reads.back().assigned = sum.index();
     }
     plan_ = std::make_unique<Plan>(tape, results.items);
-    plan_->take_constants(tape);
+    plan_->take_numbers(tape);
   }
 
   template <class T>

@@ -11,7 +11,7 @@ void Plan::set_number(std::byte* address, double value) const {
   with_type(dtype_, [&]<class T>(T) { *reinterpret_cast<T*>(address) = static_cast<T>(value); });
 }
 
-bool Plan::take_constants(const Recording& tape) {
+bool Plan::take_numbers(const Recording& tape) {
   bool changed = !std::exchange(has_constants_, true);
   for (Number& number : numbers_) {
     const double value = tape.nodes[number.node].number;
@@ -23,6 +23,11 @@ bool Plan::take_constants(const Recording& tape) {
   for (const auto& [scalars, array] : arrays_)
     changed = scalars->take_numbers(tape.nodes.data(), array) || changed;
   if (changed) constants_.run();
+  return changed;
+}
+
+bool Plan::take_tensors(const Recording& tape) {
+  bool changed = false;
   for (std::size_t i = 0; i < tensors_.size(); ++i) {
     const Tensor& tensor = tape.sources.tensors[i];
     changed = changed || (tensor.data() != tensors_[i].data() &&

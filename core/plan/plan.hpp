@@ -15,8 +15,9 @@ class Plan {
   Plan(const Plan&) = delete;
   ~Plan();
 
-  // Takes over the numbers and tensors of a matching recording. True if any has changed.
-  bool take_constants(const Recording& tape);
+  // These take over the constants of a matching recording, and say whether any has changed.
+  bool take_numbers(const Recording& tape);
+  bool take_tensors(const Recording& tape);
 
   // Where argument i of the function is read from. The caller keeps the memory alive.
   Feed& argument(std::size_t i) { return feeds_[i]; }

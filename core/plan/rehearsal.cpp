@@ -9,6 +9,23 @@ namespace {
 
 using Word = std::uint64_t;
 Word address(const void* pointer) { return std::bit_cast<std::uintptr_t>(pointer); }
+Word number_bits(const Node& node) {
+  Word bits = 0;
+  std::memcpy(&bits, &node.number, sizeof bits);
+  return bits;
+}
+
+// What a literal or a node with a Detail has, besides its op and operands.
+void say_more(const Node& node, auto say) {
+  if (node.is_small()) return say(number_bits(node));
+  const auto& [value, settings, inputs] = *node.detail;
+  const auto& [a, b, c, d] = settings.words;
+  const auto sizes = std::bit_cast<std::array<Word, 2>>(value.shape.aligned());
+  // An op on single numbers has no settings, and its shape follows from its inputs'.
+  if (!node.op->kernels.scalars_f64)
+    say(sizes[0], sizes[1], value.shape.rank() << 32 | inputs.size(), a, b, c, d);
+  for (const Index input : inputs) say(Word{input});
+}
 
 }  // namespace
 
@@ -18,9 +35,10 @@ Rehearsal::Scope::Scope(Rehearsal& rehearsal, const Signature* last) : rehearsal
   tape.rewind({});
   tape.prompter = &rehearsal;
   rehearsal.last_ = last;
-  rehearsal.agreed_ = rehearsal.spelled_ = rehearsal.sweep_count_ = rehearsal.update_count_ = 0;
+  rehearsal.agreed_ = rehearsal.spelled_ = rehearsal.sweep_count_ = rehearsal.repeat_count_ = 0;
   rehearsal.words_.clear();
-  rehearsal.spell([&](auto say) { say(Word(tape.dtype)); });
+  rehearsal.numbers_differ_ = false;
+  rehearsal.spell(1, [&](auto say) { say(Word(tape.dtype)); });
 }
 
 void Rehearsal::swap_memory() {
@@ -28,44 +46,50 @@ void Rehearsal::swap_memory() {
   std::swap(arena_, tape_->arena);
 }
 
-// each_word(say) calls say with words. They are compared, and only written down if they differ.
+// each_word(say) calls say with `count` words in all. They are compared, and only written down if
+// they differ.
 template <class Words>
-void Rehearsal::spell(Words each_word) {
+void Rehearsal::spell(std::size_t count, Words each_word) {
   if (last_) {
-    const Word *next = last_->data() + agreed_, *const end = last_->data() + last_->size();
-    Word difference = 0;
-    each_word([&](auto... words) {
-      if (end - next < std::ptrdiff_t{sizeof...(words)}) return void(difference = 1);
-      ((difference |= *next++ ^ words), ...);
-    });
-    if (difference == 0) return void(agreed_ = static_cast<std::size_t>(next - last_->data()));
+    const Word* next = last_->data() + agreed_;
+    Word difference = agreed_ + count > last_->size();
+    if (difference == 0)
+      each_word([&](auto... words) {
+        fetch_ahead(next, 512);
+        ((difference |= *next++ ^ words), ...);
+      });
+    if (difference == 0) return void(agreed_ += count);
     words_.assign(last_->data(), last_->data() + agreed_);
     last_ = nullptr;
   }
-  each_word([&](auto... words) { (words_.push_back(words), ...); });
+  words_.resize(words_.size() + count);
+  Word* next = words_.data() + words_.size() - count;
+  each_word([&](auto... words) { ((*next++ = words), ...); });
 }
 
+// Each node has two words. The few that need more get those afterwards.
 TAPEGRAD_FLATTEN void Rehearsal::spell_nodes() {
   const std::span nodes(tape_->nodes.data() + spelled_, tape_->nodes.size() - spelled_);
   spelled_ += nodes.size();
-  spell([nodes](auto say) {
+  const std::size_t first = position() / 2;
+  if (numbers_.size() < first + nodes.size()) numbers_.resize(first + nodes.size());
+  std::size_t more = 0;
+  spell(1 + 2 * nodes.size(), [&](auto say) {
     say(nodes.size());
-    for (const Node& node : nodes) {
-      if (node.operands[0] == no_index) {
-        node.op == &literal_op ? say(address(node.op), std::bit_cast<Word>(node.number))
-                               : say(address(node.op));
-        continue;
-      }
+    unusual_.clear(), more = 0;
+    for (Word* number = numbers_.data() + first; const Node& node : nodes) {
+      fetch_ahead(&node, 256), fetch_ahead(number, 256);
       say(address(node.op), std::bit_cast<Word>(node.operands));
-      if (node.is_small()) continue;
-      const auto& [value, settings, inputs] = *node.detail;
-      const auto& [a, b, c, d] = settings.words;
-      const auto sizes = std::bit_cast<std::array<Word, 2>>(value.shape.aligned());
-      // An op on single numbers has no settings, and its shape follows from its inputs'.
-      if (!node.op->kernels.scalars_f64)
-        say(sizes[0], sizes[1], value.shape.rank() << 32 | inputs.size(), a, b, c, d);
-      for (const Index input : inputs) say(Word{input});
+      if (!TAPEGRAD_USUALLY(*number == number_bits(node)))
+        *number = number_bits(node), numbers_differ_ = true;
+      ++number;
+      if (TAPEGRAD_USUALLY(node.is_small() && node.op != &literal_op)) continue;
+      unusual_.push_back(&node);
+      say_more(node, [&](auto... words) { more += sizeof...(words); });
     }
+  });
+  spell(more, [&](auto say) {
+    for (const Node* node : unusual_) say_more(*node, say);
   });
 }
 
@@ -83,7 +107,7 @@ void Rehearsal::sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
       !std::ranges::all_of(wrt, is_here))
     return run();
   spell_nodes();
-  spell([&](auto say) {
+  spell(3 + wrt.size(), [&](auto say) {
     say(Word{0}, Word{y.index()} << 32 | seed.index(), 2 * wrt.size() + values_only);
     for (const Var x : wrt) say(Word{x.index()});
   });
@@ -109,7 +133,7 @@ void Rehearsal::sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
   spelled_ = tape.nodes.size();
 }
 
-void Rehearsal::update(std::span<const Word> cause, FunctionRef<void()> record) {
+void Rehearsal::repeat(std::span<const Word> cause, FunctionRef<void()> record) {
   Recording& tape = *tape_;
   std::vector<Sources::Read>& reads = tape.sources.reads;
   if (tape.dependence.is_in_body || Observer::any()) return record();
@@ -120,8 +144,8 @@ void Rehearsal::update(std::span<const Word> cause, FunctionRef<void()> record) 
     cause_.push_back(address(read.parameter.get()));
     cause_.push_back(Word{read.node} << 32 | read.assigned);
   }
-  if (update_count_ == updates_.size()) updates_.emplace_back();
-  Update& known = updates_[update_count_++];
+  if (repeat_count_ == repeats_.size()) repeats_.emplace_back();
+  Repeat& known = repeats_[repeat_count_++];
   if (last_ && known.end && known.cause == cause_) {
     tape.rewind(*known.end);
     for (std::size_t i = 0; const Sources::Read& read : known.reads) {
@@ -135,15 +159,15 @@ void Rehearsal::update(std::span<const Word> cause, FunctionRef<void()> record) 
   record();
   spell_nodes();
   known.end = tape.mark(), known.cause = cause_, known.reads = reads;
-  known.words = last_ ? agreed_ : words_.size();
+  known.words = position();
 }
 
 Signature* Rehearsal::finish(std::span<const Var> results) {
   const Sources& sources = tape_->sources;
   sweeps_.resize(sweep_count_);
-  updates_.resize(update_count_);
+  repeats_.resize(repeat_count_);
   spell_nodes();
-  spell([&](auto say) {
+  spell(4 + 2 * sources.reads.size() + sources.tensors.size() + results.size(), [&](auto say) {
     say(Word{1}, sources.reads.size(), sources.tensors.size(), results.size());
     for (const Sources::Read& read : sources.reads)
       say(address(read.parameter.get()), Word{read.assigned});

@@ -10,7 +10,7 @@ using Signature = std::vector<std::uint64_t>;
 
 // Each recording is written over the one before. A sweep through built-in rules follows from the
 // nodes before it, so while those are the same as last time, its own are still there. So are those
-// of a built-in optimiser.
+// of a built-in optimiser, and of `unbind`.
 class Rehearsal : Prompter {
  public:
   // While it lives, the current tape, which is new, is compared with the signature that the last
@@ -26,6 +26,8 @@ class Rehearsal : Prompter {
   };
   // The signature of the recording, which may be taken; null if it is the last one's.
   Signature* finish(std::span<const Var> results);
+  // Whether the recording is the last one's in its numbers too, which a signature leaves out.
+  bool has_same_numbers() const { return last_ && !numbers_differ_; }
 
  private:
   struct Sweep {
@@ -33,7 +35,7 @@ class Rehearsal : Prompter {
     std::vector<Index> gradients;
     std::vector<std::shared_ptr<const void>> held;
   };
-  struct Update {
+  struct Repeat {
     std::optional<Recording::Mark> end;
     Signature cause;
     std::size_t words;  // of the signature, up to its end
@@ -42,22 +44,26 @@ class Rehearsal : Prompter {
 
   void sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt, std::span<Var> gradients,
              bool values_only) override;
-  void update(std::span<const std::uint64_t> cause, FunctionRef<void()> record) override;
+  void repeat(std::span<const std::uint64_t> cause, FunctionRef<void()> record) override;
   void spell_nodes();
   template <class Words>
-  void spell(Words each_word);
+  void spell(std::size_t count, Words each_word);
+  std::size_t position() const { return last_ ? agreed_ : words_.size(); }
   void swap_memory();
 
   Recording* tape_ = nullptr;
   Buffer<Node> nodes_;
   Arena arena_;
-  const Signature* last_ = nullptr;  // null from the first difference on
-  std::size_t agreed_ = 0;           // words
-  Signature words_;                  // filled from the first difference on
-  std::size_t spelled_ = 0;          // nodes
+  const Signature* last_ = nullptr;     // null from the first difference on
+  std::size_t agreed_ = 0;              // words
+  Signature words_;                     // filled from the first difference on
+  std::size_t spelled_ = 0;             // nodes
+  std::vector<std::uint64_t> numbers_;  // of each node, at half the position of its words
+  bool numbers_differ_ = false;
+  std::vector<const Node*> unusual_;
   std::vector<Sweep> sweeps_;
-  std::vector<Update> updates_;
-  std::size_t sweep_count_ = 0, update_count_ = 0;
+  std::vector<Repeat> repeats_;
+  std::size_t sweep_count_ = 0, repeat_count_ = 0;
   Signature cause_;
 };
 

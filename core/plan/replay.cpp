@@ -38,9 +38,10 @@ bool Replay::record(Dtype dtype, Arguments arguments, Body body) {
   layouts_.clear();
   for (const Argument& argument : arguments)
     layouts_.push_back({argument.shape(), argument.tensor->dtype()});
-  const bool has_other_constants = plan_->take_constants(tape);
+  const bool has_other_numbers = !rehearsal_->has_same_numbers() && plan_->take_numbers(tape);
+  const bool has_other_tensors = plan_->take_tensors(tape);
   bind(arguments);
-  return is_other_plan || has_other_constants;
+  return is_other_plan || has_other_numbers || has_other_tensors;
 }
 
 void Replay::record_for_loop(Dtype dtype, Arguments arguments, Body body) {

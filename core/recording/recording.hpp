@@ -12,12 +12,13 @@ namespace tapegrad {
 
 struct Arg;
 
-// Stands between a compiled function's tape and its sweeps and updates, which it may know already.
+// Stands between a compiled function's tape and the library's longer pieces of recording, such as
+// sweeps and updates, which it may know already.
 struct Prompter {
   virtual void sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
                      std::span<Var> gradients, bool values_only) = 0;
   // What `record` does must follow from the tape so far and from `cause`.
-  virtual void update(std::span<const std::uint64_t> cause, FunctionRef<void()> record) = 0;
+  virtual void repeat(std::span<const std::uint64_t> cause, FunctionRef<void()> record) = 0;
   virtual ~Prompter() = default;
 };
 
