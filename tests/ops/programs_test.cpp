@@ -40,6 +40,28 @@ TEST_CASE("gradient passes over a branch that lost, but not over one whose adjoi
   CHECK(std::isnan(tg::gradient(square(maximum(sqrt(x), -1)), x)[0]));
 }
 
+TEST_CASE("gradient passes through the elements of vectors, and stops at them") {
+  const tg::Tape tape;
+  const Var x = list({2, 0, 3}), logs = log(x), first = x[0];
+  const Var y = first * first * x[2] + x[0] + sum(x) + where(x[1] > 0, logs[1], logs[2]);
+  CHECK(tg::gradient(y, {x, first}) == std::vector{14.0, 1.0, 5 + 1 / 3.0, 12.0});
+  CHECK(tg::gradient(y, first) == std::vector{12.0});
+  CHECK(tg::gradient(y, logs) == std::vector{0.0, 0.0, 1.0});
+  CHECK(tg::gradient(first, x) == std::vector{1.0, 0.0, 0.0});
+}
+
+TEST_CASE("numbers stack and unbind at second order") {
+  expect(
+      [] {
+        const Var x = Tensor::full({100}, 2), a = 3.0;
+        const Var y = sum(square(tg::stack({x[7] * a, Var{}, x[-1] * x[7], a}, -1)));
+        const Var slope = grad(y, x), curvature = grad(slope[7], x);
+        return Vars{
+            y, slope[7], slope[99], sum(slope), curvature[7], curvature[99], grad(slope[7], a)};
+      },
+      numbers({61, 52, 16, 68, 26, 16, 24}));
+}
+
 TEST_CASE("gradient finds variables anywhere on a long tape") {
   // y = sum of i x_i x_(i / 2), with stretches of nodes that y does not use in between.
   for (const int gap : {0, 1, 508, 1500}) {

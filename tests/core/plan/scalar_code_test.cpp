@@ -44,6 +44,37 @@ struct Changeable {
   static Var vjp(Var g, Var /*y*/, Var /*x*/) { return slope_of_rule * g; }
 };
 
+// Loops whose steps read earlier lists forwards, backwards, shifted, by strides or at one place.
+Vars looping_program(std::uint64_t seed, Var point, double captured) {
+  tg::Random random(seed);
+  std::vector<Vars> lists{unbind(point)};
+  const std::size_t count = point.size();
+  const auto reader = [&] {
+    const std::size_t stride = std::array{1UZ, 1UZ, count - 1, 0UZ, 3UZ}[random.below(5)];
+    return [&, stride, list = random.below(lists.size()), shift = random.below(3)](std::size_t i) {
+      return lists[list][(i * stride + shift) % count];
+    };
+  };
+  Var total;
+  for (int loop = 0; loop < 6; ++loop) {
+    const auto a = reader(), b = reader();
+    const std::size_t kind = random.below(6);
+    Vars next;
+    for (Var running = a(0); next.size() < count;) {
+      const Var x = a(next.size()), y = b(next.size());
+      if (kind == 0) next.push_back(captured * x * y - 0.5 * y);
+      if (kind == 1) next.push_back(tanh(x + y) / (2 + x * x));
+      if (kind == 2) next.push_back(where(x > 0, sin(y), fma(x, y, captured)));
+      if (kind == 3) next.push_back(running = maximum(running, x));
+      if (kind == 4) next.push_back(running = 0.5 * running + 0.25 * y);
+      if (kind == 5) next.push_back(next.size() % 3 == 0 ? -x : exp(-y * y));
+      total += next.back() / static_cast<double>(count);
+    }
+    lists.push_back(next);
+  }
+  return {total, stack(lists[3]), grad(total, point), stack(grad(total, lists[0]))};
+}
+
 }  // namespace
 
 TEST_CASE("scalar programs give the same compiled as eagerly, call after call") {
@@ -63,6 +94,50 @@ TEST_CASE("scalar programs give the same compiled as eagerly, call after call") 
         CAPTURE(seed, call, i);
         CHECK(distance(results[i], expected[i], 1) < (dtype == tg::f32 ? 1e-4 : 1e-12));
       }
+    }
+  }
+}
+
+TEST_CASE("loops over many numbers give the same compiled as eagerly, call after call") {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    const tg::Dtype dtype = seed % 3 == 2 ? tg::f32 : tg::f64;
+    const std::size_t count = seed == 0 ? 9000 : 2 + tg::Random(seed).below(150);
+    double captured = 0.5;
+    const auto f = [&](Var point) { return looping_program(seed, point, captured); };
+    auto compiled = tg::compile(f);
+    for (const int call : {0, 1, 2, 3}) {
+      if (call == 2) captured = 0.3;
+      const Tensor point = tg::Random(seed, call).uniform({count}, -1, 1).to(dtype);
+      const std::vector<Tensor> results = compiled(point);
+      const auto expected = Mode{false, dtype}.run([&] { return f(point); });
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        CAPTURE(seed, call, i);
+        CHECK(distance(results[i], expected[i], 1) < (dtype == tg::f32 ? 1e-4 : 1e-12));
+      }
+    }
+  }
+}
+
+TEST_CASE("a captured number is never stale, whatever the calls before it did") {
+  double captured = 0;
+  int which = 0;
+  bool throws = false;
+  auto f = tg::compile([&](Var a, Var b) {
+    const Var y = unbind(which == 0 ? a : b).back() * captured;
+    const Var slope = grad(y * y, which == 0 ? a : b);
+    if (throws) throw tg::Error("on purpose");
+    return y + sum(slope);
+  });
+  tg::Random random(1);
+  for (int call = 0; call < 200; ++call) {
+    if (random.below(2) == 0) captured = static_cast<double>(random.below(3));
+    if (random.below(4) == 0) which = 1 - which;
+    throws = random.below(5) == 0;
+    const auto result = [&] { return f(list({1, 2}), list({3, 4, 5})).item(); };
+    if (throws) {
+      CHECK_THROWS(result());
+    } else {
+      CHECK(result() == (which == 0 ? 2 : 5) * (captured + 2 * captured * captured));
     }
   }
 }
