@@ -56,6 +56,32 @@ bool is_finite(Var x) {
   return std::ranges::all_of(x.value().to_vector(), [](double v) { return std::isfinite(v); });
 }
 
+// A short body spends its time reading large tensors, if it has any. Several rows in one step then
+// share that reading, tile by tile.
+Vars run_for_each_row(const loop::Body& body, Var positions, const Vars& rest) {
+  constexpr std::uint32_t together = 8, most_nodes = 256, large = 1 << 18;
+  const auto count = static_cast<std::uint32_t>(positions.size());
+  const auto is_large = [](Var x) { return x.size() > large; };
+  if (body.form.instructions.size() > most_nodes || std::ranges::none_of(rest, is_large))
+    return loop::Loop{&body, count}.run({{}, {positions}, rest});
+
+  const std::uint32_t steps = (count + together - 1) / together;
+  loop::ByKind<Var> inputs{.items = {positions[0]}};
+  Vars rows;
+  for (std::uint32_t j = 0; j < together; ++j)
+    rows.append_range(body.record_step({{}, {inputs.items[0] + j * steps}, rest}).items);
+  const loop::Body* wide = &intern(extract(inputs, {.items = rows}));
+  const Vars bands =
+      loop::Loop{wide, steps}.run({{}, {slice(positions, 0, 0, steps)}, inputs.rest});
+  Vars matrices(bands.size() / together);
+  for (std::size_t k = 0; k < matrices.size(); ++k) {
+    Vars own;
+    for (std::size_t i = k; i < bands.size(); i += matrices.size()) own.push_back(bands[i]);
+    matrices[k] = slice(concat(own), 0, 0, count);
+  }
+  return matrices;
+}
+
 }  // namespace
 
 // Many rows are one loop, whose steps reuse their memory and share what does not depend on the row.
@@ -70,7 +96,7 @@ Vars detail::rows_of_jacobians(Var y, const Vars& x, bool isolates) {
     const Vars row = row_of_jacobians(y, x, positions == inputs.items[0], isolates);
     if (!in_body.has_read()) {  // as a rule of the user's may
       const loop::Body* body = &intern(extract(inputs, {.items = row}));
-      return loop::Loop{body, count}.run({{}, {positions}, inputs.rest});
+      return run_for_each_row(*body, positions, inputs.rest);
     }
   }
   std::vector<Vars> rows(x.size());

@@ -150,18 +150,19 @@ void one_column(const Call& call) {
   });
 }
 
-// One column from a transposed A: as a row, the result is B^T A^T, and it lies the same way.
+// As a row, one column is B^T A^T, and it lies the same way.
 template <class T>
-void transposed_column(const Call& call) {
+void column_as_row(const Call& call) {
+  const bool a_is_transposed = call.settings.as<Factors>().first_is_transposed;
   const std::array<View, 2> swapped{View{call.in[1].data, {call.depth, 1}}, call.in[0]};
   Call row{.in = swapped,
            .out = call.out,
-           .settings = Factors{true},
+           .settings = Factors{true, !a_is_transposed},
            .rows = 1,
            .cols = call.rows,
            .depth = call.depth};
-  row.kernel = large_product<T>;
-  if (row.depth <= longest_plain_sum) choose_width<OneRow, T>(row);
+  row.kernel = a_is_transposed ? large_product<T> : by_dots<1, T>;
+  if (a_is_transposed && row.depth <= longest_plain_sum) choose_width<OneRow, T>(row);
   row();
 }
 
@@ -182,7 +183,9 @@ void prepare_as(Call& call) {
       std::fill_n(c.out.as<T>(), c.out.shape.rows() * c.out.stride, T{0});
     };
   } else if (cols == 1) {
-    call.kernel = a_is_transposed ? transposed_column<T> : one_column<T>;
+    const bool has_many_dots =
+        call.out.shape.rank() == 2 && rows >= 4 && depth > 1 && depth <= 4 * longest_plain_sum;
+    call.kernel = a_is_transposed || has_many_dots ? column_as_row<T> : one_column<T>;
   } else if (depth == 1) {
     choose_width<Outer, T>(call);
   } else if (b_is_transposed) {
