@@ -43,7 +43,7 @@ class Parameter {
   void stand_in(Var x) const { current_tape().sources.add(state_, x.index()); }
 
   bool is(const Parameter& other) const { return state_ == other.state_; }
-  const void* id() const { return state_.get(); }            // the same for all copies of a handle
+  const ParameterState* id() const { return state_.get(); }  // the same for all copies of a handle
   std::uint64_t version() const { return state_->version; }  // grows with each change
 
  private:

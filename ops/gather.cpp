@@ -66,9 +66,13 @@ Var index_select(Arg x, int axis, Arg index) {
   if (index.shape().rank() > 1) {
     fail_at(site_of(x), "index_select: the index has shape {}; flatten it", index.shape());
   }
-  Shape line{index.size()};
-  while (line.rank() < from.rank() - along) line.push_back(1);
-  return gather(x, axis, broadcast_to(reshape(index, line), from.with(along, index.size())));
+  return gather(x, axis, detail::index_along(index, along, from.with(along, index.size())));
+}
+
+Var detail::index_along(Var positions, std::size_t axis, const Shape& shape) {
+  Shape line{positions.size()};
+  while (line.rank() < shape.rank() - axis) line.push_back(1);
+  return broadcast_to(reshape(positions, line), shape);
 }
 
 }  // namespace tapegrad

@@ -21,7 +21,9 @@ class Left {
   // Takes the adjoint g away from a node. An element keeps its own, and gives its vector a copy.
   [[gnu::noinline]] void take(const Node* nodes, Index at, double& g) {
     const Node& node = nodes[at];
-    if (node.op != &slice_op) return add(at, std::exchange(g, NumberAdjoints::unreached));
+    // Each element may have a view of its own, and those the ordinary sweep brings together.
+    if (node.op != &slice_op || is_rearrangement(nodes[node.inputs()[0]]))
+      return add(at, std::exchange(g, NumberAdjoints::unreached));
     const Index whole = node.inputs()[0];
     if (whole < first_) return;
     std::vector<double>& slopes = vectors_[whole];
@@ -30,20 +32,18 @@ class Left {
     slope = NumberAdjoints::plus(slope, g);
   }
 
+  // Whether `total` gives a slope of 0 to an element that has none.
+  bool has_gaps() const {
+    return std::ranges::any_of(vectors_, [](const auto& each) {
+      return !std::ranges::all_of(each.second, NumberAdjoints::is_reached);
+    });
+  }
   // A sum whose slope in each of those nodes is its adjoint.
   Var total(const Recording& tape) const {
     Var total;
     for (const auto& [node, g] : numbers_) total += g * tape.at(node);
-    for (const auto& [node, slopes] : vectors_) {
-      Var whole = tape.at(node);
-      const Shape shape = whole.shape();
-      if (whole.input_count() > 0 && !std::ranges::all_of(slopes, NumberAdjoints::is_reached)) {
-        std::vector<double> is_used(slopes.size());  // the others may lie in a branch not taken
-        std::ranges::transform(slopes, is_used.begin(), NumberAdjoints::is_reached);
-        whole = where(Mask(Tensor(shape, is_used)), whole, 0);
-      }
-      total += sum_to(whole * Tensor(shape, slopes), {});
-    }
+    for (const auto& [node, slopes] : vectors_)
+      total += sum_to(tape.at(node) * Tensor({slopes.size()}, slopes), {});
     return total;
   }
 
@@ -85,6 +85,10 @@ template <class... F>
   }
 }
 
+bool has_nan(Var x) {
+  return std::ranges::any_of(x.value().to_vector(), [](double each) { return std::isnan(each); });
+}
+
 class NumberSweep {
  public:
   NumberSweep(const Arg& y, std::span<const Var> wrt) : y_(y), wrt_(wrt) {
@@ -111,6 +115,11 @@ class NumberSweep {
     std::vector<Var> rest(wrt_.size());
     const Var total = left_.total(tape_);
     if (!is_complete()) sweep({total, y_.site}, seed_of_one(total), wrt_, rest, !Observer::any());
+    // Such a gap may be a branch that was not taken, which only the ordinary sweep keeps at 0.
+    if (left_.has_gaps() && std::ranges::any_of(rest, has_nan)) {
+      std::ranges::fill(direct, NumberAdjoints::unreached);
+      sweep(y_, seed_of_one(y_), wrt_, rest, true);
+    }
     return {std::move(direct), std::move(rest)};
   }
 

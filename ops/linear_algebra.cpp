@@ -93,6 +93,12 @@ Var solved(const Op& op, const Arg& a, const Arg& b, const Settings& settings) {
   if (!shape)
     fail_at(site_of(a), "{}: a matrix of shape {} does not fit a right side of shape {}", op.name,
             left, given);
+  if (left.rank() == 2 && columns.rank() > 2) {  // one matrix, with all the right sides as columns
+    const Var rows = transpose(right);
+    const Var all =
+        solved(op, a, transpose(reshape(rows, {rows.shape().rows(), left.cols()})), settings);
+    return transpose(reshape(transpose(all), rows.shape()));
+  }
   const Var x = record(
       op,
       {broadcast_to(a, shape->with(shape->rank() - 1, left.cols())), broadcast_to(right, *shape)},

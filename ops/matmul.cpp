@@ -60,6 +60,11 @@ Var matmul(Arg a, Arg b) {
     return reshape(matmul(reshape(a, {left.rows(), depth}), b),
                    left.with(left.rank() - 1, right.cols()));
   }
+  // A large matrix is not repeated for each of many narrow ones: (A B)^T = B^T A^T is the case
+  // above.
+  if (left.rank() == 2 &&
+      left.size() > std::max<std::size_t>(4096, right.cols() * (left[0] + depth)))
+    return transpose(matmul(transpose(b), transpose(a)));
   const std::optional<Shape> batch = broadcast_shapes(batch_of(left), batch_of(right));
   if (!batch)
     fail_at(site_of(a), "matmul: the leading axes of {} and {} do not broadcast", left, right);

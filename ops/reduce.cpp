@@ -39,25 +39,27 @@ struct Reduced {
   }
 };
 
+// For each position along the middle axis, the product of the others: that of its partner in the
+// other half, and of all other pairs. Nothing is divided, so zeros are no special case, at any
+// order.
+Var others_along_middle(Var x) {
+  const Shape shape = x.shape();
+  const Var one = broadcast_to(1, shape.with(1, 1));
+  if (shape[1] == 1) return one;
+  const auto count = static_cast<std::int64_t>(shape[1]), half = (count + 1) / 2;
+  const Var a = slice(x, 1, 0, half), rest = slice(x, 1, half),
+            b = count % 2 ? concat({rest, one}, 1) : rest;
+  const Var pairs = others_along_middle(a * b);
+  return concat({pairs * b, slice(pairs * a, 1, 0, count - half)}, 1);
+}
+
 // Each element is reduced with those that share its position outside the run of reduced axes.
 Var product_of_others(Var x, const Shape& reduced) {
   const Shape shape = x.shape();
   std::size_t last = Shape::max_rank - 1, inner = 1;
   while (last > 0 && shape.aligned(last) == reduced.aligned(last)) inner *= shape.aligned(last--);
   const std::size_t count = shape.size() / reduced.size(), outer = reduced.size() / inner;
-  // Running products from both ends, in doubling strides. Nothing is divided, so zeros are no
-  // special case, at any order.
-  const auto shifted = [&](Var v, std::int64_t by) {
-    const Var ones = broadcast_to(1, {outer, std::abs(by), inner});
-    return by > 0 ? concat({ones, slice(v, 1, 0, -by)}, 1) : concat({slice(v, 1, -by), ones}, 1);
-  };
-  const Var runs = reshape(x, {outer, count, inner});
-  Var before = shifted(runs, 1), after = shifted(runs, -1);
-  for (std::int64_t stride = 1; stride + 1 < static_cast<std::int64_t>(count); stride *= 2) {
-    before *= shifted(before, stride);
-    after *= shifted(after, -stride);
-  }
-  return reshape(before * after, shape);
+  return reshape(others_along_middle(reshape(x, {outer, count, inner})), shape);
 }
 
 constexpr Op prod_op{"prod", Kind::reduction,

@@ -1,5 +1,7 @@
 // The first two steps are taken as in a plain loop. If they are alike, they become a loop's body.
+#include <ranges>
 #include <set>
+#include <unordered_set>
 
 #include <tapegrad/core/loop/loop.hpp>
 #include <tapegrad/ops/scan.hpp>
@@ -44,10 +46,13 @@ void spoil(const Trial& trial, std::size_t end) {
 // Whether the second step uses something of the first besides the state, as `total += h` does.
 bool carries_more(const Trial& first, const Trial& second) {
   const Recording& tape = current_tape();
+  std::unordered_set<Index> is_read;
+  for (const Sources::Read& read : tape.sources.reads | std::views::reverse) {
+    if (read.node < first.start) break;
+    is_read.insert(read.node);
+  }
   const auto is_from_first = [&](Index input) {
-    return input >= first.start && input < second.start &&
-           std::ranges::find(tape.sources.reads, input, &Sources::Read::node) ==
-               tape.sources.reads.end();
+    return input >= first.start && input < second.start && !is_read.contains(input);
   };
   return std::any_of(
       tape.nodes.data() + second.given.back().index() + 1, tape.nodes.data() + tape.nodes.size(),

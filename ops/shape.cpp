@@ -18,8 +18,12 @@ std::uint32_t detail::checked_axis(const char* op, const Arg& x, int axis, std::
   return static_cast<std::uint32_t>(axis < 0 ? axis + count : axis);
 }
 
+static bool has_exact_indices(std::size_t count) {
+  return current_tape().dtype == f64 || count <= 1 << 24;
+}
+
 void detail::require_exact_indices(const char* op, const Arg& x, std::size_t count) {
-  if (current_tape().dtype == f64 || count <= 1 << 24) return;
+  if (has_exact_indices(count)) return;
   fail_at(site_of(x), "{}: float32 cannot tell {} positions apart, only 2^24; use float64", op,
           count);
 }
@@ -91,19 +95,43 @@ static std::size_t length_of(const Shape& part, std::size_t axis) {
 }
 static Var joined(const std::vector<Var>& parts, const Shape& like, std::uint32_t axis, Site site);
 
+// Slices with steps are added into zeros at their positions, all those of one axis at once.
+static Var join_strided(Op::Parts slices, const Shape& whole) {
+  std::map<std::uint32_t, std::pair<std::vector<Var>, std::vector<double>>> by_axis;
+  for (const auto& [slice, g] : slices) {
+    const auto [axis, start, step] = slice.settings().as<SliceRange>();
+    auto& [gradients, positions] = by_axis[axis];
+    gradients.push_back(g);
+    for (std::size_t i = 0, count = g.shape()[axis]; i < count; ++i)
+      positions.push_back(static_cast<double>(start + i * step));
+  }
+  Var total;
+  for (const auto& [axis, each] : by_axis) {
+    const Var g = concat(each.first, static_cast<int>(axis));
+    const Var index =
+        detail::index_along(Tensor({each.second.size()}, each.second), axis, g.shape());
+    add_to(total, record(scatter_op, {g, index}, whole, Along{axis}));
+  }
+  return total;
+}
+
 // Slices that do not overlap are laid side by side, with zeros between them, in one tensor.
 static Var join_slices(Op::Parts slices, FunctionRef<bool(Var)> /*is_needed*/) {
   const Shape whole = slices[0].first.input(0).shape();
   std::map<std::array<std::size_t, 3>, Var> by_place;  // axis, start and size
+  std::vector<std::pair<Var, Var>> strided;
   Var total;
   for (const auto& [slice, g] : slices) {
     const auto range = slice.settings().as<SliceRange>();
     if (range.step == 1 && slices.size() > 1) {
       add_to(by_place[{range.axis, range.start, length_of(g.shape(), range.axis)}], g);
+    } else if (slices.size() > 4 && has_exact_indices(whole[range.axis])) {
+      strided.emplace_back(slice, g);
     } else {
       add_to(total, slice_op.vjp(0, g, slice));
     }
   }
+  if (!strided.empty()) add_to(total, join_strided(strided, whole));
   while (!by_place.empty()) {
     const std::size_t axis = by_place.begin()->first[0];
     std::vector<Var> parts;
@@ -125,18 +153,15 @@ static Var join_slices(Op::Parts slices, FunctionRef<bool(Var)> /*is_needed*/) {
 }
 
 // Taking positions out, and putting them back among zeros, are each other's derivative.
-constinit const Op slice_op{
-    "slice",
-    Kind::layout,
-    [](std::size_t, Var g, Var y) {
-      return record(embed_op, {g}, y.input(0).shape(), y.settings());
-    },
-    {.prepare = prepare_slice,
-     .is_view = [](const Shape&, const Shape& to, Dtype) { return to.rank() == 0; },
-     .algebra = Algebra::slice},
-    nullptr,
-    nullptr,
-    join_slices};
+constinit const Op slice_op{"slice",
+                            Kind::layout,
+                            [](std::size_t, Var g, Var y) {
+                              return record(embed_op, {g}, y.input(0).shape(), y.settings());
+                            },
+                            {.prepare = prepare_slice, .algebra = Algebra::slice},
+                            nullptr,
+                            nullptr,
+                            join_slices};
 constinit const Op embed_op{"embed",
                             Kind::layout,
                             [](std::size_t, Var g, Var y) {
@@ -188,7 +213,7 @@ std::vector<Var> unbind(Arg x, int axis) {
   // A compiled function may have these nodes from its last call.
   const std::uint64_t cause[] = {tape.index_of(x)};
   auto next = static_cast<Index>(tape.nodes.size());
-  tape.prompter->repeat(cause, [&] {
+  tape.prompter->repeat(cause, {}, [&] {
     for (std::int64_t i = 0; i < size; ++i) element(x, i);
   });
   for (Var& part : parts) part = tape.at(next++);
@@ -225,7 +250,7 @@ constinit const Op concat_op{
       // The sweep asks for the parts in order, so the count goes on from where it last stood.
       static thread_local std::array<std::size_t, 3> latest;
       auto& [id, part, offset] = latest;
-      if (id != sizes.id || part >= wrt) latest = {sizes.id, 0, 0};
+      if (id != sizes.id || part > wrt) latest = {sizes.id, 0, 0};
       for (; sizes.each == 0 && part < wrt; ++part)
         offset += length_of(y.input(part).shape(), sizes.axis);
       const std::size_t start = sizes.each == 0 ? offset : wrt * sizes.each;

@@ -43,6 +43,8 @@ Var index_select(Arg x, int axis, Arg index);
 namespace detail {
 // Adds to a sum that may still be Var{}, with no node for that zero.
 inline void add_to(Var& sum, Var part) { sum = sum.is_recorded() ? sum + part : part; }
+// Positions along an axis, repeated to the shape that `gather` takes.
+Var index_along(Var positions, std::size_t axis, const Shape& shape);
 std::uint32_t checked_axis(const char* op, const Arg& x, int axis, std::size_t rank);
 void require_exact_indices(const char* op, const Arg& x, std::size_t count);
 }  // namespace detail

@@ -132,7 +132,8 @@ void Optimizer::apply_gradients() {
   std::size_t size = 0;
   for (const Var gradient : gradients_) size += gradient.size();
   const bool can_plan = tables_.empty() && !is_compiling() && !Undo::any();
-  can_plan&& size >= ParameterState::large ? move_by_plan() : move_weights();
+  if (can_plan && size >= ParameterState::large) return move_by_plan();
+  move_weights();
 }
 
 // A compiled function need not record the update again, if all that it depends on is the same.
@@ -141,10 +142,13 @@ void Optimizer::move_as_before(Prompter& prompter) {
   cause_ = {serial_, bits(lr), bits(clip_norm), bits(clip_value), moving_.size()};
   for (std::size_t k = 0; k < moving_.size(); ++k)
     cause_.push_back(moving_[k] << 32 | current_tape().index_of(gradients_[k]));
+  used_.clear();
+  for (const std::size_t i : moving_) used_.push_back(parameters_[i].id());
   for (const Parameter& state : state_) {
+    used_.push_back(state.id());
     if (state.is_frozen()) cause_.push_back(state.version());  // a rule may look at its value
   }
-  prompter.repeat(cause_, [this] { move_weights(); });
+  prompter.repeat(cause_, used_, [this] { move_weights(); });
 }
 
 // A plan moves large weights where they lie, without the copies that an eager tape makes.

@@ -61,6 +61,7 @@ class Optimizer {
   std::map<std::size_t, Lookups> tables_;  // the parameters of which only some rows move
   std::uint64_t serial_;                   // shared only with copies, which have the same options
   std::vector<std::uint64_t> cause_;
+  std::vector<const ParameterState*> used_;
   std::shared_ptr<Replay> replay_;  // of large eager updates
 };
 

@@ -19,6 +19,7 @@ void Adjoints::mark_needed() {
   };
   reach_.for_each([=, nodes = tape_.nodes.data()](std::size_t i) {
     const Node& node = nodes[i];
+    if (node.op == &stop_gradient_op) return;
     if (node.is_small() ? needed(node.operands[0]) || needed(node.operands[1])
                         : std::ranges::any_of(node.inputs(), needed)) {
       slots[i - first] = zero;
@@ -31,6 +32,11 @@ bool Adjoints::put_aside(Var part, Index whole) {
       tape_.nodes[whole].shape().size() > std::max<std::size_t>(64, 2 * part.size());
   const bool is_result = part.op().kernels.algebra == Algebra::part;
   if (!(is_small || is_result) || !is_needed(whole)) return false;
+  // In a loop over x[j][i], each x[j] is a node of its own. One of them takes the parts of all.
+  if (is_rearrangement(tape_.nodes[whole])) {
+    if (!repeats_) repeats_ = find_repeats(reach_, wrt_);
+    if (const auto first = repeats_->find(whole); first != repeats_->end()) whole = first->second;
+  }
   if (!parts_) parts_ = std::make_unique<decltype(parts_)::element_type>();
   latest_whole_ = std::max(latest_whole_, whole);
   std::vector<Waiting>& all = (*parts_)[whole];

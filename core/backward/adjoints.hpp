@@ -149,6 +149,7 @@ class Adjoints {
   Buffer<Index> slots_;
   std::unique_ptr<Masks> masks_;
   std::unique_ptr<std::map<Index, std::vector<Waiting>>> parts_;  // by whole, and then by op
+  std::optional<std::unordered_map<Index, Index>> repeats_;
   Index latest_whole_ = 0;
   Var zeros_;
   Recording::Mark start_;

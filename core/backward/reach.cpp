@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <map>
+#include <unordered_set>
 
+#include <tapegrad/core/backward/basic_ops.hpp>
 #include <tapegrad/core/backward/reach.hpp>
 
 namespace tapegrad {
@@ -32,6 +35,7 @@ std::vector<Index> walk_back(const Node* nodes, Index first, Index last, std::si
     waiting.pop_back();
     if (!found.empty() && found.back() == node) continue;
     found.push_back(node);
+    if (nodes[node].op == &stop_gradient_op) continue;
     for (const Index input : nodes[node].inputs()) {
       if (budget-- == 0) return {};
       if (input <= first) continue;
@@ -69,7 +73,26 @@ Bounds::Bounds(const Arg& y, std::span<const Var> wrt) {
 
 Reach::Reach(const Arg& y, std::span<const Var> wrt) : Bounds(y, wrt) {
   if (last - first > 1024)
-    few = walk_back(current_tape().nodes.data(), first, last, (last - first) / 512);
+    few = walk_back(current_tape().nodes.data(), first, last, (last - first) / 32);
+}
+
+std::unordered_map<Index, Index> find_repeats(const Reach& reach, std::span<const Var> wrt) {
+  std::unordered_set<Index> variables;
+  for (const Var x : wrt) variables.insert(x.index());
+  using Sizes = std::array<std::uint32_t, Shape::max_rank>;
+  std::map<std::tuple<Index, const Op*, decltype(Settings::words), Sizes, std::size_t>, Index> seen;
+  std::unordered_map<Index, Index> repeats;
+  reach.for_each([&, nodes = current_tape().nodes.data()](std::size_t position) {
+    const auto i = static_cast<Index>(position);
+    const Node& node = nodes[i];
+    if (!is_rearrangement(node) || variables.contains(i)) return;
+    const auto earlier = repeats.find(node.inputs()[0]);
+    const Index input = earlier == repeats.end() ? node.inputs()[0] : earlier->second;
+    const auto [first, is_new] = seen.try_emplace(
+        {input, node.op, node.settings().words, node.shape().aligned(), node.shape().rank()}, i);
+    if (!is_new) repeats.emplace(i, first->second);
+  });
+  return repeats;
 }
 
 }  // namespace tapegrad

@@ -1,6 +1,8 @@
 // Which nodes a sweep has to look at.
 #pragma once
 
+#include <unordered_map>
+
 #include <tapegrad/core/tape.hpp>
 
 namespace tapegrad {
@@ -27,5 +29,13 @@ struct Reach : Bounds {
   // sweeps on one tape cost no more than they reach.
   std::vector<Index> few;
 };
+
+// Whether the node only rearranges one tensor.
+inline bool is_rearrangement(const Node& node) {
+  return (node.op->kind == Kind::layout || node.op->kind == Kind::transpose) && !node.is_small() &&
+         node.inputs().size() == 1;
+}
+// For each such node that repeats an earlier one, the earliest. A variable is like no other node.
+std::unordered_map<Index, Index> find_repeats(const Reach& reach, std::span<const Var> wrt);
 
 }  // namespace tapegrad

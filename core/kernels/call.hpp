@@ -82,11 +82,6 @@ struct Kernels {
   Code (*code)(std::span<const Code> inputs, const Settings&) = nullptr;
   double neutral = 0;
 
-  // Elements from the start of the first input to the start of a view.
-  std::uint32_t view_offset(const Settings& settings) const {
-    if (algebra == Algebra::slice) return settings.as<SliceRange>().start;
-    return algebra == Algebra::part ? settings.as<Part>().offset : 0;
-  }
   Scalars scalars(Dtype dtype) const { return dtype == f32 ? scalars_f32 : scalars_f64; }
 };
 

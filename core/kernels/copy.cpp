@@ -127,7 +127,7 @@ void gather(const Call& call) {
   Strides strides = whole.strides();
   const std::size_t step = std::exchange(strides[slot], 0);
   const bool adds = call.in.size() > 2;
-  const T factor = adds ? *call.in[3].as<T>() : 1;
+  const T factor = call.in.size() > 3 ? *call.in[3].as<T>() : 1;
   if (Scatter && !adds) clear<T>(whole);
   if (adds && whole.data != call.in[2].data)
     copy_values(whole, dtype_of<T>, call.in[2], dtype_of<T>);

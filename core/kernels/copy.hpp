@@ -16,7 +16,7 @@ TAPEGRAD_KERNEL(prepare_embed)
 TAPEGRAD_KERNEL(prepare_concat)
 
 // The same at the positions that the second input holds, which are checked. A plan may give a
-// scatter two more inputs: what to add to, in place of zeros, and a factor.
+// scatter more inputs: what to add to, in place of zeros, and then a factor.
 TAPEGRAD_KERNEL(prepare_gather)
 TAPEGRAD_KERNEL(prepare_scatter)
 

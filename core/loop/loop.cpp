@@ -43,22 +43,20 @@ constexpr Op seeds_op{"seeds",
 std::vector<bool> values_that_matter(const Body::Form& form, const Vars& gradients) {
   const std::size_t inputs = form.inputs.joined().size();
   const std::vector<Index> results = form.results.joined();
-  std::vector<bool> matters(inputs + form.instructions.size()), is_seeded(results.size());
-  for (std::size_t r = 0; r < gradients.size(); ++r) {
-    if (!gradients[r].is_recorded()) continue;
-    (r < results.size() ? is_seeded[r] : matters[r - results.size()]) = true;
+  std::vector<Index> waiting;
+  for (Index r = 0; r < gradients.size();
+       ++r) {  // of each result, and then of each state's history
+    if (gradients[r].is_recorded())
+      waiting.push_back(r < results.size() ? results[r] : r - static_cast<Index>(results.size()));
   }
-  for (bool grows = true; std::exchange(grows, false);) {
-    for (std::size_t r = 0; r < results.size(); ++r) {
-      if (is_seeded[r]) matters[results[r]] = true;
-    }
-    for (std::size_t i = matters.size(); i-- > inputs;) {
-      if (!matters[i]) continue;
-      for (const Index input : form.instructions[i - inputs].inputs) matters[input] = true;
-    }
-    for (std::size_t j = 0; j < form.inputs.states.size(); ++j) {
-      if (matters[j] && !is_seeded[j]) is_seeded[j] = grows = true;
-    }
+  std::vector<bool> matters(inputs + form.instructions.size());
+  while (!waiting.empty()) {
+    const Index value = waiting.back();
+    waiting.pop_back();
+    if (matters[value]) continue;
+    matters[value] = true;
+    if (value < form.inputs.states.size()) waiting.push_back(results[value]);
+    if (value >= inputs) waiting.append_range(form.instructions[value - inputs].inputs);
   }
   return matters;
 }

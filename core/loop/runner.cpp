@@ -30,7 +30,7 @@ class Runner {
       const Var sum = parameter(term.shape()) + term;
       tape.sources.reads.back().assigned = sum.index();
     }
-    plan_ = std::make_unique<Plan>(tape, results.items);
+    plan_ = std::make_unique<Plan>(tape, results.items, true);
     plan_->take_numbers(tape);
   }
 

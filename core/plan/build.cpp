@@ -178,13 +178,13 @@ class Plan::Builder {
   std::size_t allocated_ = 0;
 };
 
-Plan::Plan(const Recording& tape, std::span<const Var> results)
+Plan::Plan(const Recording& tape, std::span<const Var> results, bool is_loop_step)
     : result_dtype_(tape.dtype),
       feeds_(tape.sources.tensors.size()),
       tensors_(tape.sources.tensors),
       held_(tape.sources.held) {
   for (const Sources::Read& read : tape.sources.reads) held_.push_back(read.parameter);
-  Graph graph{.batches_scalars = true};
+  Graph graph{.batches_scalars = true, .is_loop_step = is_loop_step};
   compile_graph(graph, tape, results);
   dtype_ = graph.dtype;
   const Builder builder(*this, graph, tape);

@@ -95,6 +95,7 @@ struct Graph {
   Dtype dtype = f64;
   bool is_dense = false;  // for exported code, whose rows have no padding
   bool batches_scalars = false;
+  bool is_loop_step = false;  // whose parameters are the loop's working memory
   std::vector<Value> values{};
   std::deque<Scalars> scalars{};
   Dag dag{}, reversed{};

@@ -43,13 +43,9 @@ class Importer {
     const Graph& graph;
     std::size_t operator()(Id id) const {
       const Value& v = graph[id];
-      // Linear in the inputs, so that neighbours on the tape are neighbours in the table.
-      std::size_t hash = std::hash<const Op*>{}(v.op) + v.settings.words[0];
-      std::size_t weight = 1;
-      for (const Operand& input : v.inputs) {
-        hash += weight * (std::size_t{input.value} + input.offset);
-        weight += 2;
-      }
+      // Linear in the last input, so that neighbours on the tape are neighbours in the table.
+      std::size_t hash = std::hash<const Op*>{}(v.op) + v.settings.words[0] + 31 * v.shape.size();
+      for (const Operand& input : v.inputs) hash = hash * 1'000'003 + input.value + input.offset;
       return hash;
     }
   };
@@ -159,8 +155,9 @@ class Importer {
     if (value.inputs.empty()) return {};
     const Operand first = value.inputs[0];
     if (op.kernels.is_view && op.kernels.is_view(first.shape, value.shape, graph_.dtype)) {
+      const bool is_part = op.kernels.algebra == Algebra::part;
       return Operand{first.value, value.shape,
-                     first.offset + op.kernels.view_offset(value.settings)};
+                     first.offset + (is_part ? value.settings.as<Part>().offset : 0)};
     }
     if (op.kernels.algebra == Algebra::slice && value.shape.size() == 1) {
       const auto range = value.settings.as<SliceRange>();
@@ -248,15 +245,14 @@ void import_tape(Graph& graph, const Recording& tape, std::span<const Var> resul
   graph.dtype = std::ranges::any_of(tape.sources.reads, needs_f64) ? f64 : tape.dtype;
   Importer importer(graph, tape, results);
   for (const Var result : results) graph.results.push_back(importer.lasting(result.index()));
+  // Of several assignments to a parameter, the last counts.
+  std::unordered_map<const ParameterState*, const Sources::Read*> last;
   for (const Sources::Read& read : tape.sources.reads) {
-    if (read.assigned == no_index) continue;
-    const Graph::Update update{read.parameter.get(), importer.lasting(read.assigned)};
-    const auto earlier =
-        read.earlier != no_index
-            ? std::ranges::find(graph.updates, update.parameter, &Graph::Update::parameter)
-            : graph.updates.end();
-    if (earlier != graph.updates.end()) graph.updates.erase(earlier);
-    graph.updates.push_back(update);
+    if (read.assigned != no_index) last[read.parameter.get()] = &read;
+  }
+  for (const Sources::Read& read : tape.sources.reads) {
+    if (last[read.parameter.get()] == &read)
+      graph.updates.push_back({read.parameter.get(), importer.lasting(read.assigned)});
   }
   graph.connect();
 }

@@ -11,7 +11,7 @@ namespace tapegrad {
 // data: the same plan serves every recording with the same ops, shapes and parameters.
 class Plan {
  public:
-  Plan(const Recording& tape, std::span<const Var> results);
+  Plan(const Recording& tape, std::span<const Var> results, bool is_loop_step = false);
   Plan(const Plan&) = delete;
   ~Plan();
 

@@ -133,32 +133,40 @@ void Rehearsal::sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
   spelled_ = tape.nodes.size();
 }
 
-void Rehearsal::repeat(std::span<const Word> cause, FunctionRef<void()> record) {
+void Rehearsal::repeat(std::span<const Word> cause, Used used, FunctionRef<void()> record) {
   Recording& tape = *tape_;
   std::vector<Sources::Read>& reads = tape.sources.reads;
   if (tape.dependence.is_in_body || Observer::any()) return record();
   spell_nodes();
   cause_.assign_range(cause);
-  cause_.push_back(tape.nodes.size());
-  for (const Sources::Read& read : reads) {
-    cause_.push_back(address(read.parameter.get()));
-    cause_.push_back(Word{read.node} << 32 | read.assigned);
+  cause_.push_back(tape.nodes.size() << 32 | reads.size());
+  for (const ParameterState* parameter : used) {
+    const Sources::Read* read = tape.sources.latest(parameter);
+    cause_.push_back(read ? Word(read - reads.data()) << 32 | read->node : no_index);
+    cause_.push_back(read ? read->assigned : no_index);
   }
   if (repeat_count_ == repeats_.size()) repeats_.emplace_back();
   Repeat& known = repeats_[repeat_count_++];
   if (last_ && known.end && known.cause == cause_) {
     tape.rewind(*known.end);
-    for (std::size_t i = 0; const Sources::Read& read : known.reads) {
+    for (const auto& [i, read] : known.reads) {
       if (i == reads.size()) tape.sources.add(read.parameter, read.node);
-      reads[i++].assigned = read.assigned;
+      reads[i].assigned = read.assigned;
     }
     agreed_ = known.words, spelled_ = tape.nodes.size();
     return;
   }
-  known.end.reset();
+  known.end.reset(), known.reads.clear();
+  const std::size_t earlier = reads.size();
+  for (const ParameterState* parameter : used) {
+    if (const Sources::Read* read = tape.sources.latest(parameter))
+      known.reads.emplace_back(read - reads.data(), *read);
+  }
   record();
   spell_nodes();
-  known.end = tape.mark(), known.cause = cause_, known.reads = reads;
+  for (auto& [i, read] : known.reads) read = reads[i];
+  for (std::size_t i = earlier; i < reads.size(); ++i) known.reads.emplace_back(i, reads[i]);
+  known.end = tape.mark(), known.cause = cause_;
   known.words = position();
 }
 

@@ -38,13 +38,13 @@ class Rehearsal : Prompter {
   struct Repeat {
     std::optional<Recording::Mark> end;
     Signature cause;
-    std::size_t words;  // of the signature, up to its end
-    std::vector<Sources::Read> reads;
+    std::size_t words;                                         // of the signature, up to its end
+    std::vector<std::pair<std::size_t, Sources::Read>> reads;  // that it made or assigned to
   };
 
   void sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt, std::span<Var> gradients,
              bool values_only) override;
-  void repeat(std::span<const std::uint64_t> cause, FunctionRef<void()> record) override;
+  void repeat(std::span<const std::uint64_t> cause, Used used, FunctionRef<void()> record) override;
   void spell_nodes();
   template <class Words>
   void spell(std::size_t count, Words each_word);

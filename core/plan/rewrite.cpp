@@ -57,13 +57,17 @@ void remove_dead_code(Graph& graph) {
   for (Graph::Update& update : graph.updates) update.value.value = new_id[update.value.value];
 }
 
-static bool undoes_gather(const Graph& graph, const Value& scatter) {
+// Whether it can add into a parameter: a gather has checked its indices, or a failure loses
+// nothing.
+static bool is_safe_scatter(const Graph& graph, const Value& scatter) {
   if (scatter.op->kernels.algebra != Algebra::scatter || scatter.inputs.size() != 2) return false;
-  return std::ranges::any_of(graph.after(scatter.inputs[1].value), [&](Id user) {
-    const Value& gather = graph[user];
-    return gather.op->kernels.algebra == Algebra::gather && gather.inputs[1] == scatter.inputs[1] &&
-           gather.inputs[0].shape == scatter.shape && gather.settings == scatter.settings;
-  });
+  return graph.is_loop_step ||
+         std::ranges::any_of(graph.after(scatter.inputs[1].value), [&](Id user) {
+           const Value& gather = graph[user];
+           return gather.op->kernels.algebra == Algebra::gather &&
+                  gather.inputs[1] == scatter.inputs[1] &&
+                  gather.inputs[0].shape == scatter.shape && gather.settings == scatter.settings;
+         });
 }
 
 bool fuse_products(Graph& graph) {
@@ -90,8 +94,8 @@ bool fuse_products(Graph& graph) {
       const bool takes_addend =
           is_plain_product
               ? value.shape.cols() > 1 && addend.shape.cols() == value.shape.cols() && is_row_or_all
-              : scaled && addend.shape == value.shape && product.shape == value.shape &&
-                    undoes_gather(graph, product);
+              : addend.shape == value.shape && product.shape == value.shape &&
+                    is_safe_scatter(graph, product);
       const bool fits = takes_addend && lies_alike && used.shape == value.shape &&
                         product.inputs[1].shape.size() > 0 && (!scaled || other.shape.size() == 1);
       if (!fits || kept[used.value] || out_degree(used.value, graph.dag) != 1) {

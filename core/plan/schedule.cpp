@@ -37,7 +37,8 @@ void choose_split(const Graph& graph, Value& value) {
   const Split split = natural_split(value);
   const Shape& shape = split == Split::summed ? value.inputs[0].shape : value.shape;
   const auto is_empty = [](const Operand& x) { return x.shape.size() == 0; };
-  if (split == Split::whole || shape.rank() == 0) return;
+  // Each input of a value in a loop is looked up among all the others.
+  if (split == Split::whole || shape.rank() == 0 || value.inputs.size() > 256) return;
   if (value.shape.size() == 0 || std::ranges::any_of(value.inputs, is_empty)) return;
   if (split == Split::summed && value.home) return;
   value.split = split;

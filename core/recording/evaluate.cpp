@@ -11,8 +11,15 @@ void Recording::evaluate(Kind kind, const Kernels& kernels) {
     Node* first = inputs.empty() ? nullptr : &nodes[inputs[0]];
     const bool is_view = kernels.is_view && kernels.is_view(first->shape(), shape, dtype);
     std::byte*& data = node.detail->value.data;
+    if (const auto range = node.settings().as<SliceRange>();
+        kernels.algebra == Algebra::slice && range.axis == 0 && range.step == 1) {
+      data = first->value().row(range.start, dtype).data;  // a run of rows needs no copy
+      return;
+    }
     if (is_view && !first->is_small()) {
-      data = first->detail->value.data + kernels.view_offset(node.settings()) * size_of(dtype);
+      data = first->detail->value.data;
+      if (kernels.algebra == Algebra::part)
+        data += node.settings().as<Part>().offset * size_of(dtype);
       return;
     }
     data = arena.allocate(storage_bytes(shape, dtype));

@@ -17,8 +17,11 @@ struct Arg;
 struct Prompter {
   virtual void sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
                      std::span<Var> gradients, bool values_only) = 0;
-  // What `record` does must follow from the tape so far and from `cause`.
-  virtual void repeat(std::span<const std::uint64_t> cause, FunctionRef<void()> record) = 0;
+  // What `record` does must follow from the tape so far and from `cause`. It may read and assign
+  // the parameters in `used`, and no others.
+  using Used = std::span<const ParameterState* const>;
+  virtual void repeat(std::span<const std::uint64_t> cause, Used used,
+                      FunctionRef<void()> record) = 0;
   virtual ~Prompter() = default;
 };
 

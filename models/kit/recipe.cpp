@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <tapegrad/models/kit/recipe.hpp>
-#include <tapegrad/models/kit/tables/plain_locale.hpp>
+#include <tapegrad/models/kit/tables/text.hpp>
 #include <tapegrad/optim/adam.hpp>
 #include <tapegrad/optim/rmsprop.hpp>
 #include <tapegrad/optim/sgd.hpp>

@@ -50,6 +50,22 @@ TEST_CASE("gradient passes through the elements of vectors, and stops at them") 
   CHECK(tg::gradient(first, x) == std::vector{1.0, 0.0, 0.0});
 }
 
+namespace {
+// Its rule reaches elements that its forward does not.
+struct Centre {
+  static constexpr auto name = "centre";
+  static Var forward(Var x) { return x * 1.0; }
+  static Var vjp(Var g, Var /*y*/, Var /*x*/) { return g - mean(g); }
+};
+}  // namespace
+
+TEST_CASE("gradient treats the elements that it does not reach as grad does") {
+  const tg::Tape tape;
+  const Var x = list({2, 0, 4, 4}), logs = log(x);
+  CHECK(tg::gradient(tg::composed<Centre>(x)[0], x) == std::vector{0.75, -0.25, -0.25, -0.25});
+  CHECK(std::isnan(tg::gradient(logs[0], x)[1]));
+}
+
 TEST_CASE("numbers stack and unbind at second order") {
   expect(
       [] {

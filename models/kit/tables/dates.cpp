@@ -1,16 +1,35 @@
 #include <algorithm>
 #include <chrono>
+#include <clocale>
 #include <cstring>
 #include <ctime>
 #include <set>
 
 #include <tapegrad/core/support/error.hpp>
 #include <tapegrad/models/kit/tables/dates.hpp>
-#include <tapegrad/models/kit/tables/plain_locale.hpp>
 #include <tapegrad/models/kit/tables/text.hpp>
+
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
 
 namespace tapegrad::detail {
 namespace {
+
+// While it lives, this thread has the C locale: its months are English.
+class PlainLocale {
+ public:
+  PlainLocale() {
+    static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+    before_ = uselocale(plain);
+  }
+  PlainLocale(const PlainLocale&) = delete;
+  PlainLocale& operator=(const PlainLocale&) = delete;
+  ~PlainLocale() { uselocale(before_); }
+
+ private:
+  locale_t before_;
+};
 
 constexpr double day = 86'400, week = 7 * day, year = 365.2425 * day;
 

@@ -8,7 +8,6 @@
 #include <utf8proc.h>
 
 #include <tapegrad/core/support/error.hpp>
-#include <tapegrad/models/kit/tables/plain_locale.hpp>
 #include <tapegrad/models/kit/tables/text.hpp>
 
 namespace tapegrad::detail {

@@ -1,12 +1,19 @@
 // What a single cell's text means.
 #pragma once
 
+#include <charconv>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
 
 namespace tapegrad::detail {
 
+// Reads the finite decimal number that `text` starts with, and returns its length; or 0.
+inline std::size_t read_double(std::string_view text, double& value) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc{} && std::isfinite(value) ? end - text.data() : 0;
+}
 // A finite number, with a decimal point or a decimal comma.
 std::optional<double> parse_decimal(std::string_view text);
 // The same, with a short cut for the small whole numbers that fill tables of counts and pixels.

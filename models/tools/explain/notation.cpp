@@ -5,7 +5,7 @@
 
 #include <fmt/ranges.h>
 
-#include <tapegrad/models/kit/tables/plain_locale.hpp>
+#include <tapegrad/models/kit/tables/text.hpp>
 #include <tapegrad/models/tools/explain/notation.hpp>
 #include <tapegrad/ops/convolution.hpp>
 #include <tapegrad/ops/running.hpp>
