@@ -9,15 +9,8 @@ namespace {
 
 using Word = std::uint64_t;
 Word address(const void* pointer) { return std::bit_cast<std::uintptr_t>(pointer); }
-Word number_bits(const Node& node) {
-  Word bits = 0;
-  std::memcpy(&bits, &node.number, sizeof bits);
-  return bits;
-}
 
-// What a literal or a node with a Detail has, besides its op and operands.
-void say_more(const Node& node, auto say) {
-  if (node.is_small()) return say(number_bits(node));
+void say_detail(const Node& node, auto say) {
   const auto& [value, settings, inputs] = *node.detail;
   const auto& [a, b, c, d] = settings.words;
   const auto sizes = std::bit_cast<std::array<Word, 2>>(value.shape.aligned());
@@ -38,7 +31,7 @@ Rehearsal::Scope::Scope(Rehearsal& rehearsal, const Signature* last) : rehearsal
   rehearsal.agreed_ = rehearsal.spelled_ = rehearsal.sweep_count_ = rehearsal.repeat_count_ = 0;
   rehearsal.words_.clear();
   rehearsal.numbers_differ_ = false;
-  rehearsal.spell(1, [&](auto say) { say(Word(tape.dtype)); });
+  rehearsal.spell([&](auto say) { say(Word(tape.dtype)); });
 }
 
 void Rehearsal::swap_memory() {
@@ -46,50 +39,42 @@ void Rehearsal::swap_memory() {
   std::swap(arena_, tape_->arena);
 }
 
-// each_word(say) calls say with `count` words in all. They are compared, and only written down if
-// they differ.
+// each_word(say) calls say with words. They are compared, and only written down if they differ.
 template <class Words>
-void Rehearsal::spell(std::size_t count, Words each_word) {
+void Rehearsal::spell(Words each_word) {
   if (last_) {
-    const Word* next = last_->data() + agreed_;
-    Word difference = agreed_ + count > last_->size();
-    if (difference == 0)
-      each_word([&](auto... words) {
-        fetch_ahead(next, 512);
-        ((difference |= *next++ ^ words), ...);
-      });
-    if (difference == 0) return void(agreed_ += count);
+    const Word *next = last_->data() + agreed_, *const end = last_->data() + last_->size();
+    Word difference = 0;
+    each_word([&](auto... words) {
+      if (end - next < std::ptrdiff_t{sizeof...(words)}) return void(difference = 1);
+      ((difference |= *next++ ^ words), ...);
+    });
+    if (difference == 0) return void(agreed_ = static_cast<std::size_t>(next - last_->data()));
     words_.assign(last_->data(), last_->data() + agreed_);
     last_ = nullptr;
   }
-  words_.resize(words_.size() + count);
-  Word* next = words_.data() + words_.size() - count;
-  each_word([&](auto... words) { ((*next++ = words), ...); });
+  each_word([&](auto... words) { (words_.push_back(words), ...); });
 }
 
-// Each node has two words. The few that need more get those afterwards.
 TAPEGRAD_FLATTEN void Rehearsal::spell_nodes() {
   const std::span nodes(tape_->nodes.data() + spelled_, tape_->nodes.size() - spelled_);
   spelled_ += nodes.size();
-  const std::size_t first = position() / 2;
+  const std::size_t first = position() / 2;  // each node has two words or more
   if (numbers_.size() < first + nodes.size()) numbers_.resize(first + nodes.size());
-  std::size_t more = 0;
-  spell(1 + 2 * nodes.size(), [&](auto say) {
+  spell([&, nodes](auto say) {
     say(nodes.size());
-    unusual_.clear(), more = 0;
-    for (Word* number = numbers_.data() + first; const Node& node : nodes) {
-      fetch_ahead(&node, 256), fetch_ahead(number, 256);
+    for (Word* known = numbers_.data() + first; const Node& node : nodes) {
+      fetch_ahead(&node, 256);
       say(address(node.op), std::bit_cast<Word>(node.operands));
-      if (!TAPEGRAD_USUALLY(*number == number_bits(node)))
-        *number = number_bits(node), numbers_differ_ = true;
-      ++number;
-      if (TAPEGRAD_USUALLY(node.is_small() && node.op != &literal_op)) continue;
-      unusual_.push_back(&node);
-      say_more(node, [&](auto... words) { more += sizeof...(words); });
+      if (!node.is_small()) {
+        say_detail(node, say);
+        continue;
+      }
+      const auto number = std::bit_cast<Word>(node.number);
+      if (node.op == &literal_op) say(number);
+      if (!TAPEGRAD_USUALLY(*known == number)) *known = number, numbers_differ_ = true;
+      ++known;
     }
-  });
-  spell(more, [&](auto say) {
-    for (const Node* node : unusual_) say_more(*node, say);
   });
 }
 
@@ -107,7 +92,7 @@ void Rehearsal::sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
       !std::ranges::all_of(wrt, is_here))
     return run();
   spell_nodes();
-  spell(3 + wrt.size(), [&](auto say) {
+  spell([&](auto say) {
     say(Word{0}, Word{y.index()} << 32 | seed.index(), 2 * wrt.size() + values_only);
     for (const Var x : wrt) say(Word{x.index()});
   });
@@ -175,7 +160,7 @@ Signature* Rehearsal::finish(std::span<const Var> results) {
   sweeps_.resize(sweep_count_);
   repeats_.resize(repeat_count_);
   spell_nodes();
-  spell(4 + 2 * sources.reads.size() + sources.tensors.size() + results.size(), [&](auto say) {
+  spell([&](auto say) {
     say(Word{1}, sources.reads.size(), sources.tensors.size(), results.size());
     for (const Sources::Read& read : sources.reads)
       say(address(read.parameter.get()), Word{read.assigned});

@@ -47,7 +47,7 @@ class Rehearsal : Prompter {
   void repeat(std::span<const std::uint64_t> cause, Used used, FunctionRef<void()> record) override;
   void spell_nodes();
   template <class Words>
-  void spell(std::size_t count, Words each_word);
+  void spell(Words each_word);
   std::size_t position() const { return last_ ? agreed_ : words_.size(); }
   void swap_memory();
 
@@ -58,9 +58,8 @@ class Rehearsal : Prompter {
   std::size_t agreed_ = 0;              // words
   Signature words_;                     // filled from the first difference on
   std::size_t spelled_ = 0;             // nodes
-  std::vector<std::uint64_t> numbers_;  // of each node, at half the position of its words
+  std::vector<std::uint64_t> numbers_;  // those of the last recording's small nodes
   bool numbers_differ_ = false;
-  std::vector<const Node*> unusual_;
   std::vector<Sweep> sweeps_;
   std::vector<Repeat> repeats_;
   std::size_t sweep_count_ = 0, repeat_count_ = 0;
