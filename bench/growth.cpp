@@ -34,6 +34,31 @@ Var gather_in_loop(int n) {
   return grad(total, table);
 }
 
+Var elements_of_rows(int n) {
+  const Var x = drawn({4, n});
+  Var total;
+  for (int i = 0; i < 4 * n; ++i) total += square(x[i % 4][i / 4]);
+  return grad(total, x);
+}
+
+Var strided_slices(int n) {
+  const Var x = drawn({4 * n});
+  Var total;
+  for (int i = 0; i < n; ++i) total += sum(square(slice(x, 0, 4 * i, 4 * i + 4, 2)));
+  return grad(total, x);
+}
+
+Var embedding_in_scan(int n) {
+  const Var table = drawn({n, 64});
+  const auto step = [&](Var state, Var row) { return sin(state) + index_select(table, 0, row); };
+  return grad(sum(tg::scan(step, Tensor::zeros({1, 64}), tg::arange(n))), table);
+}
+
+Var long_product(int n) {
+  const Var x = 1 + 1e-3 * Var(drawn({n}));
+  return grad(prod(x), x);
+}
+
 Var uneven_concat(int n) {
   std::vector<Var> parts(static_cast<std::size_t>(n));
   for (int i = 0; Var& part : parts) part = Tensor::ones({1 + i++ % 3});
@@ -145,6 +170,10 @@ const bool registered = [] {
   add("select_in_loop", select_in_loop, 500, 5000, tg::f32);
   add("select_under_where", select_under_where, 20'000, 200'000);
   add("gather_in_loop", gather_in_loop, 5000, 50'000);
+  add("elements_of_rows", elements_of_rows, 5000, 50'000);
+  add("strided_slices", strided_slices, 5000, 50'000);
+  add("embedding_in_scan", embedding_in_scan, 5000, 50'000);
+  add("long_product", long_product, 300'000, 3'000'000);
   add("uneven_concat", uneven_concat, 50'000, 500'000);
   add("many_grads", many_grads, 20'000, 200'000);
   add("logistic_hessian", logistic_hessian, 2000, 20'000);

@@ -1,6 +1,8 @@
 // Turns the nodes of a stretch into steps, sorts those into batches, and gives them their places.
 #include <algorithm>
 #include <bit>
+#include <numeric>
+#include <ranges>
 #include <unordered_map>
 
 #include <tapegrad/core/plan/products.hpp>
@@ -20,7 +22,7 @@ class Scalars::Compiler {
     // Steps are put in batches a window at a time, which keeps their values in the cache.
     constexpr std::size_t window = 1 << 15;
     for (const Index node : members) {
-      if (ledger[node].state == State::waiting) add_step(node);
+      if (ledger[node].state == State::waiting) steps_.push_back(step_of(node));
       if (steps_.size() == window) write_window();
     }
     write_window();
@@ -84,61 +86,81 @@ class Scalars::Compiler {
   }
 
   struct Step {
-    Index node, batch;
-    std::array<Index, max_elementwise_inputs> inputs;
+    const Kernels* kernels;
+    Index node, input_count;
+    std::array<Index, max_elementwise_inputs> inputs{};
+    Index batch = 0;
+    std::span<const Index> used() const { return std::span(inputs).first(input_count); }
   };
   using Steps = std::span<const Step*>;
-  struct Group {
-    const Kernels* kernels;
-    std::uint32_t inputs, count = 0;
-  };
 
-  // A step joins the first batch of its op that comes after those of its inputs.
-  void add_step(Index node) {
-    Step& step = steps_.emplace_back(Step{node, 0, {}});
-    Group group{&at(node).op->kernels, static_cast<std::uint32_t>(at(node).inputs().size())};
-    for (std::size_t k = 0; k < group.inputs; ++k) step.inputs[k] = input(node, k);
-    for (std::size_t k = 0; k < 2 && group.inputs == 2; ++k) {
+  Step step_of(Index node) const {
+    Step step{&at(node).op->kernels, node, static_cast<Index>(at(node).inputs().size())};
+    for (std::size_t k = 0; k < step.input_count; ++k) step.inputs[k] = input(node, k);
+    for (std::size_t k = 0; k < 2 && step.input_count == 2; ++k) {
       if (const Index product = step.inputs[k]; ledger_[product].state == State::fused) {
-        step.inputs = {step.inputs[1 - k], input(product, 0), input(product, 1)};
-        const bool adds = group.kernels->algebra == Algebra::sum;
-        group = {adds ? &plus_product_op.kernels : &minus_product_op.kernels, 3};
+        const Op& op = step.kernels->algebra == Algebra::sum ? plus_product_op : minus_product_op;
+        step = {&op.kernels, node, 3, {step.inputs[1 - k], input(product, 0), input(product, 1)}};
       }
     }
+    return step;
+  }
+
+  // Steps that little depends on come last. There they do not break up the chain that feeds them.
+  void choose_batches() {
+    constexpr Index last_levels = 3;
+    std::vector<Step*> early, late;
+    for (Step& step : steps_ | std::views::reverse) {
+      const Index depending = ledger_[step.node].place;  // the longest run of steps after it
+      (depending < last_levels ? late : early).push_back(&step);
+      for (const Index x : step.used()) {
+        if (ledger_[x].state == State::waiting)
+          ledger_[x].place = std::max(ledger_[x].place, depending + 1);
+      }
+    }
+    for (const auto* phase : {&early, &late}) {
+      by_op_.clear();
+      for (Step* step : *phase | std::views::reverse) choose_batch(*step);
+    }
+  }
+
+  // A step joins the first batch of its op that comes after those of its inputs.
+  void choose_batch(Step& step) {
     Index earliest = 0;
-    for (const Index x : std::span(step.inputs).first(group.inputs)) {
+    for (const Index x : step.used()) {
       if (ledger_[x].state == State::waiting) earliest = std::max(earliest, ledger_[x].place + 1);
     }
-    auto same = std::ranges::find(by_op_, group.kernels, [](auto& each) { return each.first; });
-    if (same == by_op_.end()) same = by_op_.insert(same, {group.kernels, {}});
+    auto same = std::ranges::find(by_op_, step.kernels, [](auto& each) { return each.first; });
+    if (same == by_op_.end()) same = by_op_.insert(same, {step.kernels, {}});
     std::vector<Index>& batches = same->second;
     if (batches.empty() || batches.back() < earliest) {
-      batches.push_back(static_cast<Index>(groups_.size()));
-      groups_.push_back(group);
+      batches.push_back(static_cast<Index>(counts_.size()));
+      counts_.push_back(0);
     }
-    ledger_[node].place = step.batch = *std::ranges::lower_bound(batches, earliest);
-    ++groups_[step.batch].count;
+    ledger_[step.node].place = step.batch = *std::ranges::lower_bound(batches, earliest);
+    ++counts_[step.batch];
   }
 
   void write_window() {
-    std::vector<Index> next(groups_.size());
+    choose_batches();
+    std::vector<Index> next(counts_.size());
+    std::exclusive_scan(counts_.begin(), counts_.end(), next.begin(), Index{0});
     std::vector<const Step*> order(steps_.size());
-    for (std::size_t i = 1; i < next.size(); ++i) next[i] = next[i - 1] + groups_[i - 1].count;
     for (const Step& step : steps_) order[next[step.batch]++] = &step;
-    for (const Step** first = order.data(); const Group& group : groups_)
-      write_group(group, {std::exchange(first, first + group.count), group.count});
-    steps_.clear(), groups_.clear(), by_op_.clear();
+    for (const Step** first = order.data(); const Index count : counts_)
+      write_batch({std::exchange(first, first + count), count});
+    steps_.clear(), counts_.clear();
   }
 
   // Steps that come from one line of a loop have their inputs side by side, if those do too. Such
   // steps are told by the ops of their inputs, and by how far back the near ones lie on the tape.
-  void write_group(const Group& group, Steps steps) {
+  void write_batch(Steps steps) {
     constexpr std::size_t fewest = 6, near = 32;  // the first makes up for setting out
-    if (steps.size() < fewest) return write_singly(group, steps);
+    if (steps.size() < fewest) return write_singly(steps);
     std::vector<std::pair<std::size_t, const Step*>> keyed;
     for (const Step* step : steps) {
       std::size_t key = 0;
-      for (const Index x : std::span(step->inputs).first(group.inputs))
+      for (const Index x : step->used())
         key = key * 1021 + std::bit_cast<std::uintptr_t>(at(x).op) +
               std::min<std::size_t>(step->node - x, near);
       keyed.emplace_back(key, step);
@@ -148,59 +170,57 @@ class Scalars::Compiler {
     for (std::size_t i = 0; i < keyed.size(); ++i) {
       alike.push_back(keyed[i].second);
       if (i + 1 < keyed.size() && keyed[i + 1].first == keyed[i].first) continue;
-      alike.size() < fewest ? others.append_range(alike) : write_row(group, alike);
+      alike.size() < fewest ? others.append_range(alike) : write_row(alike);
       alike.clear();
     }
     std::ranges::sort(others);
     if (others.empty()) return;
-    others.size() < fewest || group.kernels->is_cheap ? write_singly(group, others)
-                                                      : write_row(group, others);
+    others.size() < fewest || steps[0]->kernels->is_cheap ? write_singly(others)
+                                                          : write_row(others);
   }
 
   // A result takes the slot that was last given up.
-  void write_singly(const Group& group, Steps steps) {
+  void write_singly(Steps steps) {
     const bool follows = steps.size() == 1 && steps[0]->inputs[0] == latest_;
     for (const Step* step : steps) {
       const std::size_t result = out_.places_.push_back(0);
-      for (const Index x : std::span(step->inputs).first(group.inputs))
-        out_.places_.push_back(slot_of(x));
-      release_inputs(*step, group);
+      for (const Index x : step->used()) out_.places_.push_back(slot_of(x));
+      release_inputs(*step);
       settle(*step, out_.places_[result] = slots_.take());
     }
-    add_batch({.one_by_one = group.kernels->scalars(out_.dtype_),
+    add_batch({.one_by_one = steps[0]->kernels->scalars(out_.dtype_),
                .count = static_cast<Index>(steps.size()),
-               .inputs = static_cast<std::uint8_t>(group.inputs)},
+               .inputs = static_cast<std::uint8_t>(steps[0]->input_count)},
               follows);
   }
 
-  void write_row(const Group& group, Steps steps) {
+  void write_row(Steps steps) {
     // A sweep meets a loop's values last first.
     const Step &a = *steps[steps.size() / 2 - 1], &b = *steps[steps.size() / 2];
     int rise = 0;
-    for (std::size_t k = 0; k < group.inputs; ++k) {
+    for (std::size_t k = 0; k < steps[0]->input_count; ++k) {
       const Index from = ledger_[a.inputs[k]].slot, to = ledger_[b.inputs[k]].slot;
       rise += (to == from + 1) - (from == to + 1);
     }
     if (rise < 0) std::ranges::reverse(steps);
-    for (std::size_t k = 0; k < group.inputs; ++k) {
+    for (std::size_t k = 0; k < steps[0]->input_count; ++k) {
       for (const Step* step : steps) slot_of(step->inputs[k]);
     }
     const Index row = slots_.take_row(static_cast<Index>(steps.size()));
     for (std::size_t i = 0; i < steps.size(); i += widest)
-      write_vectors(group, steps.subspan(i, std::min(widest, steps.size() - i)),
+      write_vectors(steps.subspan(i, std::min(widest, steps.size() - i)),
                     row + static_cast<Index>(i));
-    for (Index slot = row; const Step* step : steps)
-      release_inputs(*step, group), settle(*step, slot++);
+    for (Index slot = row; const Step* step : steps) release_inputs(*step), settle(*step, slot++);
     latest_ = no_index;
   }
 
   // An input whose numbers are one and the same, or lie side by side, needs only one place.
-  void write_vectors(const Group& group, Steps steps, Index result) {
-    Batch batch{.on_vectors = vector_kernel(group),
+  void write_vectors(Steps steps, Index result) {
+    Batch batch{.on_vectors = vector_kernel(*steps[0]),
                 .count = static_cast<Index>(round_up(steps.size(), lanes_)),
-                .inputs = static_cast<std::uint8_t>(group.inputs)};
+                .inputs = static_cast<std::uint8_t>(steps[0]->input_count)};
     out_.places_.push_back(result);
-    for (std::size_t k = 0; k < group.inputs; ++k) {
+    for (std::size_t k = 0; k < steps[0]->input_count; ++k) {
       const auto slot = [&](const Step* step) { return ledger_[step->inputs[k]].slot; };
       const auto rises_by = [&](Index gap) {
         const auto breaks = [=](Index a, Index b) { return b != a + gap; };
@@ -214,11 +234,11 @@ class Scalars::Compiler {
     out_.batches_.push_back(batch);
   }
 
-  auto vector_kernel(const Group& group) const -> void (*)(const Call&) {
+  auto vector_kernel(const Step& step) const -> void (*)(const Call&) {
     std::array<View, max_elementwise_inputs> views;
     views.fill(View::of(nullptr, {widest}, out_.dtype_));
-    Call call{.in = {views.data(), group.inputs}, .out = views[0]};
-    group.kernels->prepare(call, out_.dtype_);
+    Call call{.in = {views.data(), step.input_count}, .out = views[0]};
+    step.kernels->prepare(call, out_.dtype_);
     return call.kernel;
   }
 
@@ -247,8 +267,8 @@ class Scalars::Compiler {
                                                : out_.imports.push_back({slot, x});
     return slot;
   }
-  void release_inputs(const Step& step, const Group& group) {
-    for (const Index x : std::span(step.inputs).first(group.inputs)) {
+  void release_inputs(const Step& step) {
+    for (const Index x : step.used()) {
       Ledger::Entry& entry = ledger_[x];
       if (--entry.uses == 0 && entry.state == State::scalar && entry.place == no_index)
         slots_.give_back(entry.slot);
@@ -268,7 +288,7 @@ class Scalars::Compiler {
   Index latest_ = no_index;    // the node whose step was written last
   std::uint32_t chained_ = 0;  // how many steps before it each led to the next
   std::vector<Step> steps_;
-  std::vector<Group> groups_;
+  std::vector<Index> counts_;  // of the steps in each batch of this window
   std::vector<std::pair<const Kernels*, std::vector<Index>>> by_op_;
 };
 
