@@ -21,6 +21,7 @@ class Left {
   // Takes the adjoint g away from a node. An element keeps its own, and gives its vector a copy.
   [[gnu::noinline]] void take(const Node* nodes, Index at, double& g) {
     const Node& node = nodes[at];
+    has_elements_ |= node.op == &slice_op;
     // Each element may have a view of its own, and those the ordinary sweep brings together.
     if (node.op != &slice_op || is_rearrangement(nodes[node.inputs()[0]]))
       return add(at, std::exchange(g, NumberAdjoints::unreached));
@@ -32,12 +33,8 @@ class Left {
     slope = NumberAdjoints::plus(slope, g);
   }
 
-  // Whether `total` gives a slope of 0 to an element that has none.
-  bool has_gaps() const {
-    return std::ranges::any_of(vectors_, [](const auto& each) {
-      return !std::ranges::all_of(each.second, NumberAdjoints::is_reached);
-    });
-  }
+  // Whether `total` may give a slope of 0 to an element that has none, beside one that it reaches.
+  bool has_elements() const { return has_elements_; }
   // A sum whose slope in each of those nodes is its adjoint.
   Var total(const Recording& tape) const {
     Var total;
@@ -49,6 +46,7 @@ class Left {
 
  private:
   Index first_;
+  bool has_elements_ = false;
   std::vector<std::pair<Index, double>> numbers_;
   std::map<Index, std::vector<double>> vectors_;
 };
@@ -115,8 +113,8 @@ class NumberSweep {
     std::vector<Var> rest(wrt_.size());
     const Var total = left_.total(tape_);
     if (!is_complete()) sweep({total, y_.site}, seed_of_one(total), wrt_, rest, !Observer::any());
-    // Such a gap may be a branch that was not taken, which only the ordinary sweep keeps at 0.
-    if (left_.has_gaps() && std::ranges::any_of(rest, has_nan)) {
+    // An unused element may lie in a branch not taken, which only the ordinary sweep keeps at 0.
+    if (!is_complete() && left_.has_elements() && std::ranges::any_of(rest, has_nan)) {
       std::ranges::fill(direct, NumberAdjoints::unreached);
       sweep(y_, seed_of_one(y_), wrt_, rest, true);
     }

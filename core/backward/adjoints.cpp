@@ -11,6 +11,11 @@ void Adjoints::mark_needed() {
   slots_.resize(count);
   Index* const slots = slots_.data();
   reach_.for_each([=](std::size_t node) { slots[node - first] = unneeded; });
+  for (const Index i : reach_.few) {  // which stop short of these
+    const Node& node = tape_.nodes[i];
+    if (node.op == &stop_gradient_op && node.inputs()[0] >= first)
+      slot(node.inputs()[0]) = unneeded;
+  }
   for (const Var x : wrt_) {
     if (x.index() <= reach_.last) slot(x.index()) = zero;
   }

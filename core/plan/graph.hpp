@@ -58,7 +58,7 @@ struct Value {
 
   bool is_scalar_step() const { return op->kernels.scalars_f64 && shape.size() == 1; }
   bool can_fail() const {
-    // A scatter that adds to something has had its indices checked by a gather.
+    // A scatter adds to something only where it cannot fail, or where that loses nothing.
     return (op->kind == Kind::index && inputs.size() == 2) ||
            (op->kind == Kind::opaque && op != &scalars_op);
   }

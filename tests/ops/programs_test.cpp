@@ -64,6 +64,10 @@ TEST_CASE("gradient treats the elements that it does not reach as grad does") {
   const Var x = list({2, 0, 4, 4}), logs = log(x);
   CHECK(tg::gradient(tg::composed<Centre>(x)[0], x) == std::vector{0.75, -0.25, -0.25, -0.25});
   CHECK(std::isnan(tg::gradient(logs[0], x)[1]));
+  for (const Var each : {logs, slice(logs, 0, 0, 3), reshape(logs, {2, 2})[0]}) {
+    const Var y = where(x[0] > 0, each[0], 0) + where(x[1] > 0, each[1], 0);
+    CHECK(tg::gradient(y, x) == std::vector{0.5, 0.0, 0.0, 0.0});
+  }
 }
 
 TEST_CASE("numbers stack and unbind at second order") {
