@@ -61,9 +61,11 @@ class Runner {
         const View& item = plan_->result_view(j);
         Home{item.data, bytes_of(item.shape)}.store(result(states + j), t);
       }
-      // Sums are taken a stretch at a time, which keeps their digits.
+      // Sums are taken a stretch at a time, which keeps their digits. A large one has longer
+      // stretches, since a step may add to only a few of its rows.
       if (++done % 512 != 0 && done != loop.steps) continue;
       for (std::size_t j = 0; j < sums; ++j) {
+        if (done / 512 % (1 + (partial_sums[j].bytes >> 18)) != 0 && done != loop.steps) continue;
         auto* total = reinterpret_cast<T*>(result(states + stacks + j));
         auto* partial = reinterpret_cast<T*>(partial_sums[j].data);
         for (std::size_t i = 0, size = partial_sums[j].bytes / sizeof(T); i < size; ++i)
