@@ -6,6 +6,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 cp -R "$here/consumer" .
+unset CMAKE_CXX_COMPILER_LAUNCHER # a shared cache has nothing for a new folder
 set -x
 
 # has FILE PATTERN, lacks FILE PATTERN: a failure shows the file.

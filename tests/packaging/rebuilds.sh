@@ -5,7 +5,6 @@
 
 export CCACHE_DIR="$scratch/ccache" CXX="ccache ${CXX:-c++}" CMAKE_GENERATOR=Ninja
 export CMAKE_BUILD_TYPE=Debug CMAKE_EXPORT_COMPILE_COMMANDS=ON
-unset CMAKE_CXX_COMPILER_LAUNCHER
 url=file://$scratch/origin
 source=$scratch/build/tapegrad-src
 

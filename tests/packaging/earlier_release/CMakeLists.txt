@@ -4,6 +4,7 @@ project(earlier_release CXX)
 find_package(tapegrad 0.1 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 enable_testing()
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # with which GCC ignores a precompiled header
 
 # With these four symbols defined, the library's own model files of those names stay out.
 file(GLOB models models/*.cpp)
