@@ -16,6 +16,9 @@ class Run(NamedTuple):
     megabytes: float
     slope: float
 
+    def time(self) -> str:
+        return f"{self.seconds:.3g} s" if self.seconds > 0.999 else f"{self.seconds * 1e3:.3g} ms"
+
 
 def measure(program: str, name: str) -> Run:
     flags = ["--benchmark_format=json", "--benchmark_min_time=0.1"]
@@ -46,7 +49,7 @@ def scalar_programs(program: str, names: list[str]) -> None:
         row.insert(1, ours[0].megabytes / peer.megabytes)
         rows.append(row)
         cells = " | ".join(f"{ratio:.2f}" for ratio in row)
-        print(f"| {task} | {peer.seconds * 1e3:.3g} ms | {cells} |", flush=True)
+        print(f"| {task} | {peer.time()} | {cells} |", flush=True)
     medians = " | ".join(f"{statistics.median(column):.2f}" for column in zip(*rows))
     print(f"| Median | | {medians} |")
 
@@ -56,7 +59,7 @@ def growth(program: str, names: list[str]) -> None:
     names = [name for name in names if name.startswith("growth/")]
     for pair in zip(names[::2], names[1::2]):
         runs = [measure(program, name) for name in pair]
-        cells = " | ".join(f"{run.seconds * 1e3:.3g} ms, {run.megabytes:.0f} MB" for run in runs)
+        cells = " | ".join(f"{run.time()}, {run.megabytes:.0f} MB" for run in runs)
         _, case, interface, size = pair[0].split("/")
         print(f"| {case}, {interface} | {size} | {cells} |", flush=True)
 
