@@ -44,8 +44,8 @@ std::vector<bool> values_that_matter(const Body::Form& form, const Vars& gradien
   const std::size_t inputs = form.inputs.joined().size();
   const std::vector<Index> results = form.results.joined();
   std::vector<Index> waiting;
-  for (Index r = 0; r < gradients.size();
-       ++r) {  // of each result, and then of each state's history
+  // The gradients are those of each result, and then of each state's history.
+  for (Index r = 0; r < gradients.size(); ++r) {
     if (gradients[r].is_recorded())
       waiting.push_back(r < results.size() ? results[r] : r - static_cast<Index>(results.size()));
   }

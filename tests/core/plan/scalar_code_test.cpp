@@ -75,6 +75,14 @@ Vars looping_program(std::uint64_t seed, Var point, double captured) {
   return {total, stack(lists[3]), grad(total, point), stack(grad(total, lists[0]))};
 }
 
+void check_same_as_eager(const std::vector<Tensor>& results, const auto& f, const Tensor& point) {
+  const auto expected = Mode{false, point.dtype()}.run([&] { return f(point); });
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    CAPTURE(i);
+    CHECK(distance(results[i], expected[i], 1) < (point.dtype() == tg::f32 ? 1e-4 : 1e-12));
+  }
+}
+
 }  // namespace
 
 TEST_CASE("scalar programs give the same compiled as eagerly, call after call") {
@@ -88,12 +96,8 @@ TEST_CASE("scalar programs give the same compiled as eagerly, call after call") 
     for (const int call : {0, 1, 2, 3, 4}) {
       program = seed + (call == 3), captured -= 0.1;
       const Tensor point = tg::Random(seed, call).uniform({4}, -1, 1).to(dtype);
-      const std::vector<Tensor> results = compiled(point);
-      const auto expected = Mode{false, dtype}.run([&] { return f(point); });
-      for (std::size_t i = 0; i < results.size(); ++i) {
-        CAPTURE(seed, call, i);
-        CHECK(distance(results[i], expected[i], 1) < (dtype == tg::f32 ? 1e-4 : 1e-12));
-      }
+      CAPTURE(seed, call);
+      check_same_as_eager(compiled(point), f, point);
     }
   }
 }
@@ -108,12 +112,8 @@ TEST_CASE("loops over many numbers give the same compiled as eagerly, call after
     for (const int call : {0, 1, 2, 3}) {
       if (call == 2) captured = 0.3;
       const Tensor point = tg::Random(seed, call).uniform({count}, -1, 1).to(dtype);
-      const std::vector<Tensor> results = compiled(point);
-      const auto expected = Mode{false, dtype}.run([&] { return f(point); });
-      for (std::size_t i = 0; i < results.size(); ++i) {
-        CAPTURE(seed, call, i);
-        CHECK(distance(results[i], expected[i], 1) < (dtype == tg::f32 ? 1e-4 : 1e-12));
-      }
+      CAPTURE(seed, call);
+      check_same_as_eager(compiled(point), f, point);
     }
   }
 }
