@@ -47,7 +47,7 @@ class Var : public Handle {
     if (k >= inputs.size()) fail("this Var has no such input");
     return tape.at(inputs[k]);
   }
-  const Settings& settings() const { return node().settings(); }
+  Settings settings() const { return node().settings(); }
 
   // Gives the value a name in printed formulas and graphs.
   Var named(std::string_view name) const {

@@ -2,6 +2,7 @@
 // reaches any other node is handed to the ordinary sweep, and the two results add up.
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include <tapegrad/core/backward/adjoints.hpp>
 #include <tapegrad/ops/arithmetic.hpp>
@@ -21,16 +22,28 @@ class Left {
   // Takes the adjoint g away from a node. An element keeps its own, and gives its vector a copy.
   [[gnu::noinline]] void take(const Node* nodes, Index at, double& g) {
     const Node& node = nodes[at];
-    has_elements_ |= node.op == &slice_op;
+    has_elements_ |= node.is_element();
     // Each element may have a view of its own, and those the ordinary sweep brings together.
-    if (node.op != &slice_op || is_rearrangement(nodes[node.inputs()[0]]))
+    if (!node.is_element() || is_rearrangement(nodes[node.operands[0]]))
       return add(at, std::exchange(g, NumberAdjoints::unreached));
-    const Index whole = node.inputs()[0];
+    const Index whole = node.operands[0];
     if (whole < first_) return;
-    std::vector<double>& slopes = vectors_[whole];
-    if (slopes.empty()) slopes.resize(nodes[whole].shape().size(), NumberAdjoints::unreached);
-    double& slope = slopes[node.settings().as<SliceRange>().start];
-    slope = NumberAdjoints::plus(slope, g);
+    if (whole != latest_) {
+      const std::size_t size = nodes[latest_ = whole].shape().size();
+      slopes_ = vectors_.try_emplace(whole, size, NumberAdjoints::unreached).first->second.data();
+    }
+    slopes_[node.position()] = NumberAdjoints::plus(slopes_[node.position()], g);
+  }
+
+  // Whether nothing lies behind what was left.
+  bool has_only_leaves(const Recording& tape) const {
+    const auto is_leaf = [&](Index node) { return tape.nodes[node].inputs().empty(); };
+    return numbers_.empty() && std::ranges::all_of(vectors_ | std::views::keys, is_leaf);
+  }
+  // The adjoints of a vector's elements; null if none was reached.
+  const double* of(Index vector) const {
+    const auto found = vectors_.find(vector);
+    return found == vectors_.end() ? nullptr : found->second.data();
   }
 
   // Whether `total` may give a slope of 0 to an element that has none, beside one that it reaches.
@@ -49,6 +62,8 @@ class Left {
   bool has_elements_ = false;
   std::vector<std::pair<Index, double>> numbers_;
   std::map<Index, std::vector<double>> vectors_;
+  Index latest_ = no_index;  // of those, and its adjoints
+  double* slopes_ = nullptr;
 };
 
 // The rules of the ops F run here, and not through their pointers. The last node is a single
@@ -102,19 +117,42 @@ class NumberSweep {
     }
   }
 
-  bool is_complete() const { return left_.empty(); }
-  // The part of x's adjoint that came through numbers alone, until the tape's next sweep.
-  double of(const Var& x) const { return adjoints_.of(x.index()); }
+  // All elements of the variables, in order. Adding 0 turns the -0 of an unreached one into 0.
+  std::vector<double> numbers() const {
+    std::vector<double> all;
+    if (!left_.has_only_leaves(tape_)) {
+      const auto [direct, rest] = finish();
+      for (std::size_t i = 0; i < wrt_.size(); ++i) {
+        for (const double slope : rest[i].value().to_vector())
+          all.push_back(direct[i] + 0.0 + slope);
+      }
+      return all;
+    }
+    all.resize(wrt_.size());
+    for (std::size_t count = 0; const Var& x : wrt_) {
+      if (x.holds_number()) {
+        all[count++] = of(x) + 0.0;
+        continue;
+      }
+      const std::size_t size = x.size();
+      all.resize(all.size() - 1 + size);
+      if (const double* slopes = left_.of(x.index()))
+        std::transform(slopes, slopes + size, &all[count], [](double g) { return g + 0.0; });
+      count += size;
+    }
+    return all;
+  }
 
-  // That part for each variable, and the rest, which is Var{} if the sweep was complete.
+  // For each variable, the part of its adjoint that came through numbers alone, and the rest, which
+  // is Var{} if nothing was left.
   std::pair<std::vector<double>, std::vector<Var>> finish() const {
     std::vector<double> direct(wrt_.size());  // first, as rules may start sweeps of their own
     std::ranges::transform(wrt_, direct.begin(), [&](const Var& x) { return of(x); });
     std::vector<Var> rest(wrt_.size());
     const Var total = left_.total(tape_);
-    if (!is_complete()) sweep({total, y_.site}, seed_of_one(total), wrt_, rest, !Observer::any());
+    if (!left_.empty()) sweep({total, y_.site}, seed_of_one(total), wrt_, rest, !Observer::any());
     // An unused element may lie in a branch not taken, which only the ordinary sweep keeps at 0.
-    if (!is_complete() && left_.has_elements() && std::ranges::any_of(rest, has_nan)) {
+    if (!left_.empty() && left_.has_elements() && std::ranges::any_of(rest, has_nan)) {
       std::ranges::fill(direct, NumberAdjoints::unreached);
       sweep(y_, seed_of_one(y_), wrt_, rest, true);
     }
@@ -122,6 +160,8 @@ class NumberSweep {
   }
 
  private:
+  double of(const Var& x) const { return adjoints_.of(x.index()); }  // until the next sweep
+
   Recording& tape_ = current_tape();
   NumberAdjoints& adjoints_ = tape_.number_adjoints;
   const Arg& y_;
@@ -132,33 +172,12 @@ class NumberSweep {
 
 }  // namespace
 
-// Adding 0 turns the -0 of an unreached variable into 0.
 std::vector<double> detail::gradient(const Arg& y, std::span<const Var> wrt) {
   Recording& tape = current_tape();
   if (tape.shapes_only)
     fail_at<NeedsValue>(y.site, "gradient gives numbers, so it cannot be compiled; use grad");
   const Recording::Mark start = tape.mark();
-  const NumberSweep adjoints(y, wrt);
-  std::vector<double> numbers;
-  if (adjoints.is_complete()) {
-    numbers.resize(wrt.size());
-    std::size_t count = 0;
-    for (const Var& x : wrt) {
-      const double slope = adjoints.of(x) + 0.0;
-      if (x.holds_number()) {
-        numbers[count++] = slope;
-      } else {
-        numbers.resize(numbers.size() - 1 + x.size());
-        for (std::size_t k = 0; k < x.size(); ++k) numbers[count++] = slope;
-      }
-    }
-  } else {
-    const auto [direct, rest] = adjoints.finish();
-    for (std::size_t i = 0; i < wrt.size(); ++i) {
-      for (const double slope : rest[i].value().to_vector())
-        numbers.push_back(direct[i] + 0.0 + slope);
-    }
-  }
+  std::vector<double> numbers = NumberSweep(y, wrt).numbers();
   if (tape.can_rewind(start)) tape.rewind(start);
   return numbers;
 }

@@ -28,8 +28,6 @@ void detail::require_exact_indices(const char* op, const Arg& x, std::size_t cou
           count);
 }
 
-Var Var::operator[](std::int64_t index) const { return select(*this, 0, index); }
-
 constinit const Op transpose_op{
     "transpose",
     Kind::transpose,
@@ -185,9 +183,24 @@ Var slice(Arg x, int axis, std::int64_t start, std::int64_t stop, std::int64_t s
                            static_cast<std::uint32_t>(step)});
 }
 
-static Var element(const Arg& vector, std::int64_t index) {
-  return record(slice_op, {vector}, Node::scalar_shape,
-                SliceRange{.start = static_cast<std::uint32_t>(index)});
+// The position is within the vector. Scalar code reads many, so they have a short way.
+TAPEGRAD_INLINE static Var element(const Arg& vector, std::int64_t index) {
+  const Recording& tape = current_tape();
+  const auto position = static_cast<Index>(index);
+  if (vector.serial() != tape.serial || !detail::cursor.can_go_short())
+    return record(slice_op, {vector}, Node::scalar_shape, SliceRange{.start = position});
+  const double* values = tape.nodes[vector.index()].detail->value.as<double>();
+  return detail::cursor.push(slice_op, vector.index(), Node::element_at + position,
+                             tape.shapes_only ? 0 : values[position]);
+}
+
+Var Var::operator[](std::int64_t index) const {
+  if (!holds_number()) {
+    const Shape& all = node().shape();
+    if (all.rank() == 1 && static_cast<std::size_t>(index) < all.cols())
+      return element(*this, index);
+  }
+  return select(*this, 0, index);
 }
 
 Var select(Arg x, int axis, std::int64_t index) {
@@ -205,18 +218,8 @@ std::vector<Var> unbind(Arg x, int axis) {
   const Shape shape = x.shape();
   const auto size = static_cast<std::int64_t>(shape[checked_axis("unbind", x, axis, shape.rank())]);
   std::vector<Var> parts(static_cast<std::size_t>(size));
-  Recording& tape = current_tape();
-  if (shape.rank() > 1 || !tape.prompter || Observer::any()) {
-    for (std::int64_t i = 0; Var& part : parts) part = select(x, axis, i++);
-    return parts;
-  }
-  // A compiled function may have these nodes from its last call.
-  const std::uint64_t cause[] = {tape.index_of(x)};
-  auto next = static_cast<Index>(tape.nodes.size());
-  tape.prompter->repeat(cause, {}, [&] {
-    for (std::int64_t i = 0; i < size; ++i) element(x, i);
-  });
-  for (Var& part : parts) part = tape.at(next++);
+  for (std::int64_t i = 0; Var& part : parts)
+    part = shape.rank() == 1 ? element(x, i++) : select(x, axis, i++);
   return parts;
 }
 

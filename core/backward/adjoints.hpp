@@ -81,7 +81,7 @@ class Adjoints {
         if (is_needed(input)) visit(Input{k, input, user.index(), false});
         ++k;
       }
-    } else {
+    } else if (!node.is_element() || !put_aside(user, first)) {
       if (is_needed(first)) visit(Input{0, first, user.index(), true});
       if (is_needed(second)) visit(Input{1, second, user.index(), true});
     }

@@ -128,7 +128,7 @@ class Importer {
       const Operand stored = graph_.add(value);
       return value.home->dtype == graph_.dtype ? stored : copy_of(stored, index);
     }
-    if (node.op == &number_op || node.op == &tensor_op) return graph_.add(value);
+    if (node.op == &number_op) return graph_.add(value);
     if (node.op == &literal_op) value.settings = node.number;
     return added(value);
   }

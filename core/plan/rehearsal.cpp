@@ -20,18 +20,40 @@ void say_detail(const Node& node, auto say) {
   for (const Index input : inputs) say(Word{input});
 }
 
+bool do_the_same(const Node& a, const Node& b) {
+  return a.op == b.op && a.operands == b.operands &&
+         (a.op != &literal_op || std::bit_cast<Word>(a.number) == std::bit_cast<Word>(b.number));
+}
+
+constexpr Word not_a_detail = ~Word{0};  // which begins with neither sizes nor an input like this
+
 }  // namespace
 
-Rehearsal::Scope::Scope(Rehearsal& rehearsal, const Signature* last) : rehearsal_(rehearsal) {
+bool Signature::operator==(const Signature& other) const {
+  const auto all = [](const Buffer<Node>& list) { return std::span(list.data(), list.size()); };
+  return words == other.words && std::ranges::equal(all(nodes), all(other.nodes), do_the_same);
+}
+
+Rehearsal::Scope::Scope(Rehearsal& rehearsal, Signature* last) : rehearsal_(rehearsal) {
   Recording& tape = *(rehearsal.tape_ = &current_tape());
   rehearsal.swap_memory();
   tape.rewind({});
   tape.prompter = &rehearsal;
+  tape.nodes.pause_with([] {
+    const Recording& now = current_tape();  // the nodes of a loop's body may yet be spoilt
+    if (now.prompter && !now.dependence.is_in_body) now.prompter->catch_up();
+  });
   rehearsal.last_ = last;
-  rehearsal.agreed_ = rehearsal.spelled_ = rehearsal.sweep_count_ = rehearsal.repeat_count_ = 0;
-  rehearsal.words_.clear();
+  rehearsal.agreed_ = {}, rehearsal.spelled_ = tape.mark();
+  rehearsal.sweep_count_ = rehearsal.repeat_count_ = 0;
+  rehearsal.next_.nodes.resize(0), rehearsal.next_.words.clear();
   rehearsal.numbers_differ_ = false;
   rehearsal.spell([&](auto say) { say(Word(tape.dtype)); });
+}
+
+Rehearsal::Scope::~Scope() {
+  rehearsal_.tape_->nodes.pause_with(nullptr);
+  rehearsal_.swap_memory();
 }
 
 void Rehearsal::swap_memory() {
@@ -39,41 +61,52 @@ void Rehearsal::swap_memory() {
   std::swap(arena_, tape_->arena);
 }
 
+void Rehearsal::part_ways() {
+  next_.nodes.append({last_->nodes.data(), agreed_.nodes});
+  next_.words.assign(last_->words.data(), last_->words.data() + agreed_.words);
+  last_ = nullptr;
+}
+
 // each_word(say) calls say with words. They are compared, and only written down if they differ.
 template <class Words>
 void Rehearsal::spell(Words each_word) {
   if (last_) {
-    const Word *next = last_->data() + agreed_, *const end = last_->data() + last_->size();
+    const Word *const first = last_->words.data(), *const end = first + last_->words.size();
+    const Word* next = first + agreed_.words;
     Word difference = 0;
     each_word([&](auto... words) {
       if (end - next < std::ptrdiff_t{sizeof...(words)}) return void(difference = 1);
       ((difference |= *next++ ^ words), ...);
     });
-    if (difference == 0) return void(agreed_ = static_cast<std::size_t>(next - last_->data()));
-    words_.assign(last_->data(), last_->data() + agreed_);
-    last_ = nullptr;
+    if (difference == 0) return void(agreed_.words = static_cast<std::size_t>(next - first));
+    part_ways();
   }
-  each_word([&](auto... words) { (words_.push_back(words), ...); });
+  each_word([&](auto... words) { (next_.words.push_back(words), ...); });
 }
 
-TAPEGRAD_FLATTEN void Rehearsal::spell_nodes() {
-  const std::span nodes(tape_->nodes.data() + spelled_, tape_->nodes.size() - spelled_);
-  spelled_ += nodes.size();
-  const std::size_t first = position() / 2;  // each node has two words or more
-  if (numbers_.size() < first + nodes.size()) numbers_.resize(first + nodes.size());
-  spell([&, nodes](auto say) {
-    say(nodes.size());
-    for (Word* known = numbers_.data() + first; const Node& node : nodes) {
-      fetch_ahead(&node, 256);
-      say(address(node.op), std::bit_cast<Word>(node.operands));
-      if (!node.is_small()) {
-        say_detail(node, say);
-        continue;
-      }
-      const auto number = std::bit_cast<Word>(node.number);
-      if (node.op == &literal_op) say(number);
-      if (!TAPEGRAD_USUALLY(*known == number)) *known = number, numbers_differ_ = true;
-      ++known;
+// Whether these nodes come next in the last signature.
+bool Rehearsal::agree(std::span<const Node> nodes) {
+  if (last_->nodes.size() - agreed_.nodes < nodes.size()) return false;
+  const std::span known(last_->nodes.data() + agreed_.nodes, nodes.size());
+  if (std::memcmp(known.data(), nodes.data(), nodes.size_bytes()) != 0) {
+    if (!std::ranges::equal(known, nodes, do_the_same)) return false;
+    std::ranges::copy(nodes, known.begin());
+    numbers_differ_ = true;
+  }
+  agreed_.nodes += nodes.size();
+  return true;
+}
+
+TAPEGRAD_FLATTEN void Rehearsal::catch_up() {
+  const Recording::Mark from = std::exchange(spelled_, tape_->mark());
+  const std::span nodes(tape_->nodes.data() + from.nodes, spelled_.nodes - from.nodes);
+  if (nodes.empty()) return;
+  if (last_ && !agree(nodes)) part_ways();
+  if (!last_) next_.nodes.append(nodes);
+  if (from.arena.next == spelled_.arena.next) return;  // so there are no Details
+  spell([nodes](auto say) {
+    for (const Node& node : nodes) {
+      if (!node.is_small()) say_detail(node, say);
     }
   });
 }
@@ -91,9 +124,10 @@ void Rehearsal::sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
   if (tape.dependence.is_in_body || Observer::any() || !is_here(y) || !is_here(seed) ||
       !std::ranges::all_of(wrt, is_here))
     return run();
-  spell_nodes();
+  catch_up();
   spell([&](auto say) {
-    say(Word{0}, Word{y.index()} << 32 | seed.index(), 2 * wrt.size() + values_only);
+    say(not_a_detail, spelled_.nodes, Word{y.index()} << 32 | seed.index(),
+        2 * wrt.size() + values_only);
     for (const Var x : wrt) say(Word{x.index()});
   });
   if (sweep_count_ == sweeps_.size()) sweeps_.emplace_back();
@@ -115,14 +149,14 @@ void Rehearsal::sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
     for (const Var gradient : gradients) known.gradients.push_back(gradient.index());
     known.held.assign(sources.held.begin() + held, sources.held.end());
   }
-  spelled_ = tape.nodes.size();
+  spelled_ = tape.mark();
 }
 
 void Rehearsal::repeat(std::span<const Word> cause, Used used, FunctionRef<void()> record) {
   Recording& tape = *tape_;
   std::vector<Sources::Read>& reads = tape.sources.reads;
   if (tape.dependence.is_in_body || Observer::any()) return record();
-  spell_nodes();
+  catch_up();
   cause_.assign_range(cause);
   cause_.push_back(tape.nodes.size() << 32 | reads.size());
   for (const ParameterState* parameter : used) {
@@ -138,7 +172,7 @@ void Rehearsal::repeat(std::span<const Word> cause, Used used, FunctionRef<void(
       if (i == reads.size()) tape.sources.add(read.parameter, read.node);
       reads[i].assigned = read.assigned;
     }
-    agreed_ = known.words, spelled_ = tape.nodes.size();
+    agreed_ = known.after, spelled_ = tape.mark();
     return;
   }
   known.end.reset(), known.reads.clear();
@@ -148,26 +182,27 @@ void Rehearsal::repeat(std::span<const Word> cause, Used used, FunctionRef<void(
       known.reads.emplace_back(read - reads.data(), *read);
   }
   record();
-  spell_nodes();
+  catch_up();
   for (auto& [i, read] : known.reads) read = reads[i];
   for (std::size_t i = earlier; i < reads.size(); ++i) known.reads.emplace_back(i, reads[i]);
   known.end = tape.mark(), known.cause = cause_;
-  known.words = position();
+  known.after = position();
 }
 
 Signature* Rehearsal::finish(std::span<const Var> results) {
   const Sources& sources = tape_->sources;
   sweeps_.resize(sweep_count_);
   repeats_.resize(repeat_count_);
-  spell_nodes();
+  catch_up();
   spell([&](auto say) {
-    say(Word{1}, sources.reads.size(), sources.tensors.size(), results.size());
+    say(not_a_detail - 1, spelled_.nodes, sources.reads.size(), sources.tensors.size(),
+        results.size());
     for (const Sources::Read& read : sources.reads)
       say(address(read.parameter.get()), Word{read.assigned});
     for (const Tensor& tensor : sources.tensors) say(Word(tensor.dtype()));
     for (const Var result : results) say(Word{result.index()});
   });
-  return last_ ? nullptr : &words_;
+  return last_ ? nullptr : &next_;
 }
 
 }  // namespace tapegrad::plan

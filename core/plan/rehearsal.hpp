@@ -5,31 +5,39 @@
 
 namespace tapegrad::plan {
 
-// Everything that a plan depends on, as words.
-using Signature = std::vector<std::uint64_t>;
+// Everything that a plan depends on. Numbers are data, so they may differ between equal signatures.
+struct Signature {
+  Buffer<Node> nodes;                // but those that follow from the ones before
+  std::vector<std::uint64_t> words;  // their Details, and what else the function did
+
+  bool operator==(const Signature& other) const;
+};
 
 // Each recording is written over the one before. A sweep through built-in rules follows from the
 // nodes before it, so while those are the same as last time, its own are still there. So are those
-// of a built-in optimiser, and of `unbind`.
+// of a built-in optimiser.
 class Rehearsal : Prompter {
  public:
   // While it lives, the current tape, which is new, is compared with the signature that the last
   // recording gave. That may be null.
   class Scope {
    public:
-    Scope(Rehearsal& rehearsal, const Signature* last);
+    Scope(Rehearsal& rehearsal, Signature* last);
     Scope(const Scope&) = delete;
-    ~Scope() { rehearsal_.swap_memory(); }
+    ~Scope();
 
    private:
     Rehearsal& rehearsal_;
   };
   // The signature of the recording, which may be taken; null if it is the last one's.
   Signature* finish(std::span<const Var> results);
-  // Whether the recording is the last one's in its numbers too, which a signature leaves out.
+  // Whether the recording is the last one's in its numbers too.
   bool has_same_numbers() const { return last_ && !numbers_differ_; }
 
  private:
+  struct Position {  // in a signature
+    std::size_t nodes = 0, words = 0;
+  };
   struct Sweep {
     std::optional<Recording::Mark> end;  // unless it has to be run again
     std::vector<Index> gradients;
@@ -37,33 +45,36 @@ class Rehearsal : Prompter {
   };
   struct Repeat {
     std::optional<Recording::Mark> end;
-    Signature cause;
-    std::size_t words;                                         // of the signature, up to its end
+    std::vector<std::uint64_t> cause;
+    Position after;
     std::vector<std::pair<std::size_t, Sources::Read>> reads;  // that it made or assigned to
   };
 
   void sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt, std::span<Var> gradients,
              bool values_only) override;
   void repeat(std::span<const std::uint64_t> cause, Used used, FunctionRef<void()> record) override;
-  void spell_nodes();
+  void catch_up() override;
+  bool agree(std::span<const Node> nodes);
   template <class Words>
   void spell(Words each_word);
-  std::size_t position() const { return last_ ? agreed_ : words_.size(); }
+  void part_ways();
+  Position position() const {
+    return last_ ? agreed_ : Position{next_.nodes.size(), next_.words.size()};
+  }
   void swap_memory();
 
   Recording* tape_ = nullptr;
   Buffer<Node> nodes_;
   Arena arena_;
-  const Signature* last_ = nullptr;     // null from the first difference on
-  std::size_t agreed_ = 0;              // words
-  Signature words_;                     // filled from the first difference on
-  std::size_t spelled_ = 0;             // nodes
-  std::vector<std::uint64_t> numbers_;  // those of the last recording's small nodes
+  Signature* last_ = nullptr;  // null from the first difference on; it takes the new numbers
+  Position agreed_;
+  Signature next_;           // filled from the first difference on
+  Recording::Mark spelled_;  // of the tape
   bool numbers_differ_ = false;
   std::vector<Sweep> sweeps_;
   std::vector<Repeat> repeats_;
   std::size_t sweep_count_ = 0, repeat_count_ = 0;
-  Signature cause_;
+  std::vector<std::uint64_t> cause_;
 };
 
 }  // namespace tapegrad::plan

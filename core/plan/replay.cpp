@@ -28,8 +28,9 @@ bool Replay::record(Dtype dtype, Arguments arguments, Body body) {
     if (found == plans_.end()) {
       auto plan = std::make_unique<Plan>(tape, results_);
       if (plans_.size() == most_plans) plans_.pop_back();
-      found = plans_.insert(plans_.end(), {std::move(plan), std::move(*signature)});
+      found = plans_.insert(plans_.end(), {std::move(plan), {}});
     }
+    std::swap(found->signature, *signature);
   }
   const bool is_other_plan = found != plans_.begin();
   std::rotate(plans_.begin(), found, found + 1);

@@ -1,8 +1,10 @@
 // The two kinds of memory behind a tape. Both keep their capacity from one step to the next.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <span>
 #include <vector>
 
 #include <tapegrad/core/support/function_ref.hpp>
@@ -23,7 +25,8 @@ template <class T>
 class Buffer {
  public:
   Buffer() = default;
-  Buffer(const Buffer&) = delete;
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer&& other) noexcept { return swap(other), *this; }
   ~Buffer() { std::free(items_); }
 
   std::size_t size() const { return size_; }
@@ -38,6 +41,10 @@ class Buffer {
     }
     items_[size_] = item;
     return size_++;
+  }
+  void append(std::span<const T> items) {
+    resize(size_ + items.size());
+    std::ranges::copy(items, items_ + size_ - items.size());
   }
   // New items are not initialised.
   void resize(std::size_t size) {

@@ -11,7 +11,7 @@ void Recording::evaluate(Kind kind, const Kernels& kernels) {
     Node* first = inputs.empty() ? nullptr : &nodes[inputs[0]];
     const bool is_view = kernels.is_view && kernels.is_view(first->shape(), shape, dtype);
     std::byte*& data = node.detail->value.data;
-    if (const auto range = node.settings().as<SliceRange>();
+    if (const auto range = node.detail->settings.as<SliceRange>();
         kernels.algebra == Algebra::slice && range.axis == 0 && range.step == 1) {
       data = first->value().row(range.start, dtype).data;  // a run of rows needs no copy
       return;
@@ -22,6 +22,13 @@ void Recording::evaluate(Kind kind, const Kernels& kernels) {
         data += node.settings().as<Part>().offset * size_of(dtype);
       return;
     }
+    const bool rearranges = (kind == Kind::layout || kind == Kind::transpose) && inputs.size() == 1;
+    if (rearranges && shape.size() >= ParameterState::large && !first->is_small()) {
+      Index& twin = twins_.of(*node.op, first->value(), shape, node.settings());
+      if (twin != no_index && nodes[twin].op == node.op)  // unless a loop has spoilt it
+        return void(data = nodes[twin].detail->value.data);
+      twin = static_cast<Index>(nodes.size() - 1);
+    }
     data = arena.allocate(storage_bytes(shape, dtype));
     if (is_view) {  // of a number inside a node, which moves when the tape grows
       std::memcpy(data, &first->number, sizeof(double));
@@ -29,6 +36,10 @@ void Recording::evaluate(Kind kind, const Kernels& kernels) {
     }
   }
   if (shape.size() == 0) return;
+  if (node.is_element()) {
+    const std::byte* element = nodes[inputs[0]].value().data + node.position() * size_of(dtype);
+    return void(std::memcpy(&node.number, element, size_of(dtype)));
+  }
   if (node.is_small() && kernels.is_view)
     return void(std::memcpy(&node.number, nodes[inputs[0]].value().data, sizeof(double)));
 

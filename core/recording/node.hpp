@@ -24,9 +24,10 @@ struct Detail {
   std::span<const Index> inputs;
 };
 
-// A scalar with at most two inputs fits in these 24 bytes. Any other node points to its Detail.
+// A scalar with at most two inputs fits in these 24 bytes. So does an element of a vector, whose
+// second operand is `element_at` plus its position. Any other node points to its Detail.
 struct Node {
-  static constexpr Index in_detail = no_index - 1;
+  static constexpr Index in_detail = no_index - 1, element_at = 1U << 31;
   static constexpr Shape scalar_shape{};
 
   const Op* op;
@@ -39,7 +40,12 @@ struct Node {
 
   bool is_small() const { return operands[0] != in_detail; }
   const Shape& shape() const { return is_small() ? scalar_shape : detail->value.shape; }
-  const Settings& settings() const { return is_small() ? no_settings : detail->settings; }
+  bool is_element() const { return operands[1] >= element_at && operands[1] != no_index; }
+  Index position() const { return operands[1] - element_at; }
+  Settings settings() const {
+    if (!is_small()) return detail->settings;
+    return is_element() ? Settings(SliceRange{.start = position()}) : no_settings;
+  }
   View value() { return is_small() ? View{reinterpret_cast<std::byte*>(&number)} : detail->value; }
   // The value of a single number on a float64 tape; 0 if it has none yet.
   double f64_or_zero() const {
@@ -49,7 +55,7 @@ struct Node {
   // Valid until the tape grows.
   std::span<const Index> inputs() const {
     if (!is_small()) return detail->inputs;
-    return {operands.data(), std::size_t{operands[0] != no_index} + (operands[1] != no_index)};
+    return {operands.data(), std::size_t{operands[0] != no_index} + (operands[1] < element_at)};
   }
   bool reads(Index node) const { return std::ranges::contains(inputs(), node); }
 };

@@ -79,10 +79,12 @@ class Nodes {
   }
   // Leaves it empty.
   void swap_memory(Buffer<Node>& other) { memory_.swap(other), resize(0), update_cursor(); }
+  // From now on `pause` is called every few hundred nodes, while those are still in the cache.
+  void pause_with(void (*pause)()) { pause_ = pause, update_cursor(); }
 
   TAPEGRAD_INLINE Index push(const Node& node) {
-    if (size() == memory_.size()) [[unlikely]] {
-      grow();
+    if (size() >= room_) [[unlikely]] {
+      make_room();
     }
     // Field by field: a wide load of what was just stored in parts would have to wait.
     Node& added = memory_[size()];
@@ -107,15 +109,21 @@ class Nodes {
  private:
   void update_cursor() {
     cursor_->base = std::bit_cast<std::uintptr_t>(data()) - origin_ * sizeof(Node);
-    cursor_->end = has_short_way_ ? origin_ + memory_.size() : 0;
+    room_ = pause_ ? std::min(memory_.size(), size() + 512) : memory_.size();
+    cursor_->end = has_short_way_ ? origin_ + room_ : 0;
   }
-  [[gnu::noinline]] void grow() {
-    memory_.resize(size() + 256);  // Buffer reserves more, and the next line takes all of it
-    memory_.resize(memory_.capacity_bytes() / sizeof(Node));
+  [[gnu::noinline]] void make_room() {
+    if (pause_) pause_();
+    if (size() == memory_.size()) {
+      memory_.resize(size() + 256);  // Buffer reserves more, and the next line takes all of it
+      memory_.resize(memory_.capacity_bytes() / sizeof(Node));
+    }
     update_cursor();
   }
 
   Buffer<Node> memory_;
+  std::size_t room_ = 0;  // for this many nodes before it has to grow or pause
+  void (*pause_)() = nullptr;
   std::uint64_t origin_ = 0;  // the bits of the handle of node 0
   Cursor waiting_;
   Cursor* cursor_ = &waiting_;

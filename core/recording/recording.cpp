@@ -35,6 +35,26 @@ constinit thread_local bool thread_has_ended = false;
   return new Recording;
 }
 
+// Whether a copy of the tensor would have the same bits as this one.
+bool holds(const View& copy, Dtype type, const Tensor& tensor) {
+  const bool is_dense = copy.stride == copy.shape.cols();
+  const std::size_t run = is_dense ? tensor.size() : copy.shape.cols();
+  return with_type(type, [&]<class To>(To) {
+    return with_type(tensor.dtype(), [&]<class From>(From) {
+      using Bits = std::conditional_t<sizeof(To) == 4, std::uint32_t, std::uint64_t>;
+      const To* to = copy.as<To>();
+      const std::span from = tensor.values<From>();
+      Bits difference = 0;
+      for (std::size_t i = 0; i < from.size() && difference == 0; i += run, to += copy.stride) {
+        for (std::size_t j = 0; j < run; ++j)
+          difference |=
+              std::bit_cast<Bits>(to[j]) ^ std::bit_cast<Bits>(static_cast<To>(from[i + j]));
+      }
+      return difference == 0;
+    });
+  });
+}
+
 }  // namespace
 
 Recording& Recording::open(Dtype dtype, bool shapes_only) {
@@ -82,9 +102,19 @@ Handle Recording::append_number(const Op& op, double value) {
 
 Handle Recording::append_tensor(const Tensor& value) {
   if (value.shape().rank() == 0 && !shapes_only) return append_number(value.item());
+  const View given = view_of(value);
+  if (value.size() >= ParameterState::large) {
+    Index& twin = twins_.of(tensor_op, given, given.shape, value.dtype());
+    const Detail* known = twin == no_index ? nullptr : nodes[twin].detail;
+    // A plan reads the tensor later. Here it may have been written to in between.
+    if (known && (shapes_only || holds(known->value, dtype, value)))
+      return append_leaf(tensor_op, known->settings.as<Source>(), given, value.dtype(),
+                         known->value.data);
+    twin = static_cast<Index>(nodes.size());
+  }
   const Source source{sources.tensors.size()};
   if (shapes_only) sources.tensors.push_back(value);
-  return append_leaf(tensor_op, source, view_of(value), value.dtype());
+  return append_leaf(tensor_op, source, given, value.dtype());
 }
 
 Handle Recording::append_parameter(ParameterState& parameter) {

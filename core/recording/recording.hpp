@@ -7,6 +7,7 @@
 #include <tapegrad/core/recording/number_adjoints.hpp>
 #include <tapegrad/core/recording/observer.hpp>
 #include <tapegrad/core/recording/sources.hpp>
+#include <tapegrad/core/recording/twins.hpp>
 
 namespace tapegrad {
 
@@ -22,6 +23,8 @@ struct Prompter {
   using Used = std::span<const ParameterState* const>;
   virtual void repeat(std::span<const std::uint64_t> cause, Used used,
                       FunctionRef<void()> record) = 0;
+  // Looks at the nodes that have been added since it last did.
+  virtual void catch_up() = 0;
   virtual ~Prompter() = default;
 };
 
@@ -79,6 +82,10 @@ struct Recording {
       const Index a = index_of(inputs.front());
       return nodes.push({&op, {a, inputs.size() == 2 ? index_of(inputs.back()) : no_index}, {}});
     }
+    if (shape.rank() == 0 && op.kernels.algebra == Algebra::slice) {
+      const Index position = Node::element_at + settings.as<SliceRange>().start;
+      return nodes.push({&op, {index_of(inputs.front()), position}, {}});
+    }
     Detail& detail = new_detail(inputs.size(), shape, settings);
     auto* next = const_cast<Index*>(detail.inputs.data());
     for (const auto& input : inputs) *next++ = index_of(input);
@@ -112,12 +119,15 @@ struct Recording {
   };
   Mark mark() const { return {nodes.size(), sources.reads.size(), arena.mark()}; }
   bool can_rewind(const Mark& to) const { return sources.reads.size() == to.reads; }
-  void rewind(const Mark& to) { nodes.resize(to.nodes), arena.rewind(to.arena); }
+  void rewind(const Mark& to) {
+    nodes.resize(to.nodes), arena.rewind(to.arena), twins_.forget_from(to.nodes);
+  }
   std::size_t used_bytes() const { return nodes.size() * sizeof(Node) + arena.used_bytes(); }
 
  private:
   double any_number_of(Index node, Site site);
   Copies copies_;
+  Twins twins_;
   unsigned small_uses_ = 0;  // in a row, of a large memory
   TAPEGRAD_INLINE Detail& new_detail(std::size_t inputs, const Shape& shape,
                                      const Settings& settings) {

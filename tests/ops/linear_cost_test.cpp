@@ -45,6 +45,38 @@ TEST_CASE("parts of views that are made anew in a loop take memory in proportion
   each_square([](Var x, int j, int i) { return index_select(x[j], 0, i); });
 }
 
+TEST_CASE("a large tensor that is converted or transposed in every step is stored once") {
+  constexpr int n = 300;
+  for (const Tensor& data : {drawn({n, 201}), drawn({n, 201}).to(tg::f32)}) {
+    agree_in_little_memory([&] {
+      const Var w = drawn({201, n});
+      Var total;
+      for (int t = 0; t < n; ++t) total += dot(tg::select(data, 0, t), transpose(w)[t]);
+      return Vars{grad(total, w), tg::transpose(data)};
+    });
+  }
+}
+
+TEST_CASE("a large tensor that is written to between two uses gives both its values") {
+  for (const tg::Dtype dtype : {tg::f64, tg::f32}) {
+    const tg::Tape tape(dtype);
+    Tensor data = Tensor::ones({200, 101});
+    const std::span values = data.mutable_values<double>();
+    const Var before = data, again = data;
+    values.back() = 3;
+    CHECK(sum(tg::transpose(data) - transpose(before)).item() == 2);
+    CHECK(sum(grad(sum(2 * before + 5 * again), again)).item() == 5 * 200 * 101);
+  }
+}
+
+TEST_CASE("a transpose is not taken from a loop's trial step, or from nodes that were taken back") {
+  const tg::Tape tape;
+  const Var x = Tensor::ones({128, 128});
+  tg::iterate([](Var h) { return transpose(h); }, x, 3);
+  CHECK(sum(transpose(x)).item() == 128 * 128);
+  for (const double k : {2, 3}) CHECK(tg::gradient(sum(transpose(x) * (k * x)), x)[1] == 2 * k);
+}
+
 TEST_CASE("equal views keep their own gradients when they are variables") {
   const tg::Tape tape;
   const Var x = Tensor::ones({2, 100}), a = x[1], b = x[1], c = x[1];

@@ -48,6 +48,10 @@ TEST_CASE("gradient passes through the elements of vectors, and stops at them") 
   CHECK(tg::gradient(y, first) == std::vector{12.0});
   CHECK(tg::gradient(y, logs) == std::vector{0.0, 0.0, 1.0});
   CHECK(tg::gradient(first, x) == std::vector{1.0, 0.0, 0.0});
+  const Var k = 4.0, unused = list({1, 1});
+  const tg::Parameter p(list({5, 6}));
+  CHECK(tg::gradient(k * x[2] * Var(p)[1] + x[-3], {p, unused, k, x}) ==
+        std::vector{0.0, 12.0, 0.0, 0.0, 18.0, 1.0, 0.0, 24.0});
 }
 
 namespace {

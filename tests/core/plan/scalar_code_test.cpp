@@ -142,6 +142,29 @@ TEST_CASE("a captured number is never stale, whatever the calls before it did") 
   }
 }
 
+TEST_CASE("a change anywhere in a long scalar program is seen") {
+  constexpr std::size_t length = 700;
+  std::size_t at = 0, change = 0;
+  const auto program = [&](Var x) {
+    Var total;
+    for (std::size_t i = 0; i < length; ++i) {
+      const std::size_t here = i == at ? change : 0;
+      const Var term = x[here == 1 ? 0 : 1] * (here == 2 ? 3.0 : 2.0);
+      total = here == 3 ? total - term : total + term;
+    }
+    return Vars{total, grad(total, x)};
+  };
+  auto f = tg::compile(program);
+  tg::Random random(1);
+  for (int call = 0; call < 100; ++call) {
+    if (random.below(3) == 0) at = random.below(length);
+    change = random.below(4);
+    const double first = change == 1 ? 2 : 0;
+    const double second = 2.0 * (length - 1) + std::array{2, 0, 3, -2}[change];
+    CHECK(f(list({5, 7})) == std::vector{Tensor(5 * first + 7 * second), list({first, second})});
+  }
+}
+
 TEST_CASE("equal literals stay right from one stretch of scalar code to the next") {
   expect(
       [] {
