@@ -53,7 +53,7 @@ auto held_like(const Vars& all) {
 }
 
 template <class State>
-Vars take_step(auto& step, const Vars& states, const auto&... item) {
+Vars call_step(auto& step, const Vars& states, const auto&... item) {
   auto held = held_like<State>(states);
   if constexpr (requires { step(held, item...); }) {
     return vars_of(step(held, item...));
@@ -62,6 +62,16 @@ Vars take_step(auto& step, const Vars& states, const auto&... item) {
   } else {
     return std::apply([&](auto... each) { return vars_of(step(each..., item...)); }, held);
   }
+}
+
+// A step that changes itself, as a mutable lambda with a counter does, counts as reading a value.
+template <class State, class Step>
+Vars take_step(Step& step, const Vars& states, const auto&... item) {
+  const std::span bytes = std::as_bytes(std::span(&step, !std::is_empty_v<Step>));
+  const std::vector before(bytes.begin(), bytes.end());
+  Vars next = call_step<State>(step, states, item...);
+  if (!std::ranges::equal(bytes, before)) current_tape().note_read(no_index);
+  return next;
 }
 
 }  // namespace detail

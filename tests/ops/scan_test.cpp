@@ -100,6 +100,17 @@ TEST_CASE("a step that differs from one time to the next is taken as in a plain 
              Has("scan_test.cpp"));
 }
 
+TEST_CASE("a step with a counter of its own may branch on it late") {
+  expect(
+      [] {
+        const Var w = 2.0;
+        const auto kicked = [&, t = 0](Var h) mutable { return t++ < 5 ? h + w : h * w; };
+        const Var y = tg::iterate(kicked, 0, 7);
+        return Vars{y, grad(y, w)};
+      },
+      numbers({40, 60}));  // 5 w^3
+}
+
 TEST_CASE("a compiled loop follows what it captures, and replays without allocating") {
   const tg::Parameter w(Tensor(0.5));
   double gain = 1;
