@@ -34,6 +34,7 @@ void spoil(const Trial& trial, std::size_t end) {
     const auto is_spoilt = [&](Index input) { return tape.nodes[input].op == &leaked_op; };
     if (node.op != &leaked_op && std::ranges::none_of(node.inputs(), is_spoilt)) continue;
     node.op = &leaked_op;
+    if (node.is_element()) node.operands[1] = no_index;
     if (tape.shapes_only) continue;
     const std::size_t bytes =
         node.is_small() ? sizeof(double) : storage_bytes(node.shape(), tape.dtype);

@@ -44,8 +44,8 @@ Rehearsal::Scope::Scope(Rehearsal& rehearsal, Signature* last) : rehearsal_(rehe
     if (now.prompter && !now.dependence.is_in_body) now.prompter->catch_up();
   });
   rehearsal.last_ = last;
-  rehearsal.agreed_ = {}, rehearsal.spelled_ = tape.mark();
-  rehearsal.sweep_count_ = rehearsal.repeat_count_ = 0;
+  rehearsal.agreed_ = {};
+  rehearsal.spelled_ = rehearsal.sweep_count_ = rehearsal.repeat_count_ = 0;
   rehearsal.next_.nodes.resize(0), rehearsal.next_.words.clear();
   rehearsal.numbers_differ_ = false;
   rehearsal.spell([&](auto say) { say(Word(tape.dtype)); });
@@ -98,12 +98,12 @@ bool Rehearsal::agree(std::span<const Node> nodes) {
 }
 
 TAPEGRAD_FLATTEN void Rehearsal::catch_up() {
-  const Recording::Mark from = std::exchange(spelled_, tape_->mark());
-  const std::span nodes(tape_->nodes.data() + from.nodes, spelled_.nodes - from.nodes);
+  const std::size_t first = std::exchange(spelled_, tape_->nodes.size());
+  const std::span nodes(tape_->nodes.data() + first, spelled_ - first);
   if (nodes.empty()) return;
   if (last_ && !agree(nodes)) part_ways();
   if (!last_) next_.nodes.append(nodes);
-  if (from.arena.next == spelled_.arena.next) return;  // so there are no Details
+  if (!tape_->nodes.may_have_details(first)) return;
   spell([nodes](auto say) {
     for (const Node& node : nodes) {
       if (!node.is_small()) say_detail(node, say);
@@ -126,8 +126,7 @@ void Rehearsal::sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
     return run();
   catch_up();
   spell([&](auto say) {
-    say(not_a_detail, spelled_.nodes, Word{y.index()} << 32 | seed.index(),
-        2 * wrt.size() + values_only);
+    say(not_a_detail, spelled_, Word{y.index()} << 32 | seed.index(), 2 * wrt.size() + values_only);
     for (const Var x : wrt) say(Word{x.index()});
   });
   if (sweep_count_ == sweeps_.size()) sweeps_.emplace_back();
@@ -149,7 +148,7 @@ void Rehearsal::sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
     for (const Var gradient : gradients) known.gradients.push_back(gradient.index());
     known.held.assign(sources.held.begin() + held, sources.held.end());
   }
-  spelled_ = tape.mark();
+  spelled_ = tape.nodes.size();
 }
 
 void Rehearsal::repeat(std::span<const Word> cause, Used used, FunctionRef<void()> record) {
@@ -172,7 +171,7 @@ void Rehearsal::repeat(std::span<const Word> cause, Used used, FunctionRef<void(
       if (i == reads.size()) tape.sources.add(read.parameter, read.node);
       reads[i].assigned = read.assigned;
     }
-    agreed_ = known.after, spelled_ = tape.mark();
+    agreed_ = known.after, spelled_ = tape.nodes.size();
     return;
   }
   known.end.reset(), known.reads.clear();
@@ -195,8 +194,7 @@ Signature* Rehearsal::finish(std::span<const Var> results) {
   repeats_.resize(repeat_count_);
   catch_up();
   spell([&](auto say) {
-    say(not_a_detail - 1, spelled_.nodes, sources.reads.size(), sources.tensors.size(),
-        results.size());
+    say(not_a_detail - 1, spelled_, sources.reads.size(), sources.tensors.size(), results.size());
     for (const Sources::Read& read : sources.reads)
       say(address(read.parameter.get()), Word{read.assigned});
     for (const Tensor& tensor : sources.tensors) say(Word(tensor.dtype()));

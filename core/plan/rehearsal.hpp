@@ -69,7 +69,7 @@ class Rehearsal : Prompter {
   Signature* last_ = nullptr;  // null from the first difference on; it takes the new numbers
   Position agreed_;
   Signature next_;           // filled from the first difference on
-  Recording::Mark spelled_;  // of the tape
+  std::size_t spelled_ = 0;  // nodes of the tape
   bool numbers_differ_ = false;
   std::vector<Sweep> sweeps_;
   std::vector<Repeat> repeats_;

@@ -24,12 +24,15 @@ void Recording::evaluate(Kind kind, const Kernels& kernels) {
     }
     const bool rearranges = (kind == Kind::layout || kind == Kind::transpose) && inputs.size() == 1;
     if (rearranges && shape.size() >= ParameterState::large && !first->is_small()) {
-      Index& twin = twins_.of(*node.op, first->value(), shape, node.settings());
+      const Twins::Making how = Twins::making(*node.op, first->value(), shape, node.settings());
+      const Index twin = twins_.of(how);
       if (twin != no_index && nodes[twin].op == node.op)  // unless a loop has spoilt it
         return void(data = nodes[twin].detail->value.data);
-      twin = static_cast<Index>(nodes.size() - 1);
+      data = arena.allocate(storage_bytes(shape, dtype));
+      twins_.add(how, static_cast<Index>(nodes.size() - 1));
+    } else {
+      data = arena.allocate(storage_bytes(shape, dtype));
     }
-    data = arena.allocate(storage_bytes(shape, dtype));
     if (is_view) {  // of a number inside a node, which moves when the tape grows
       std::memcpy(data, &first->number, sizeof(double));
       return;

@@ -90,8 +90,11 @@ class Nodes {
     Node& added = memory_[size()];
     added.op = node.op, added.operands[0] = node.operands[0], added.operands[1] = node.operands[1];
     std::memcpy(&added.number, &node.number, sizeof(double));
+    if (!node.is_small()) latest_detail_ = size();
     return static_cast<Index>(cursor_->next++);
   }
+  // If not, the nodes from this one on are all small.
+  bool may_have_details(std::size_t first) const { return latest_detail_ >= first; }
 
   TAPEGRAD_INLINE Handle handle(Index index) const {
     const Node& node = memory_[index];
@@ -123,6 +126,7 @@ class Nodes {
 
   Buffer<Node> memory_;
   std::size_t room_ = 0;  // for this many nodes before it has to grow or pause
+  std::size_t latest_detail_ = 0;
   void (*pause_)() = nullptr;
   std::uint64_t origin_ = 0;  // the bits of the handle of node 0
   Cursor waiting_;

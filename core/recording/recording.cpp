@@ -103,18 +103,23 @@ Handle Recording::append_number(const Op& op, double value) {
 Handle Recording::append_tensor(const Tensor& value) {
   if (value.shape().rank() == 0 && !shapes_only) return append_number(value.item());
   const View given = view_of(value);
-  if (value.size() >= ParameterState::large) {
-    Index& twin = twins_.of(tensor_op, given, given.shape, value.dtype());
-    const Detail* known = twin == no_index ? nullptr : nodes[twin].detail;
+  const auto copied = [&] {
+    const Source source{sources.tensors.size()};
+    if (shapes_only) sources.tensors.push_back(value);
+    return append_leaf(tensor_op, source, given, value.dtype());
+  };
+  if (value.size() < ParameterState::large) return copied();
+  const Twins::Making how = Twins::making(tensor_op, given, given.shape, value.dtype());
+  if (const Index twin = twins_.of(how); twin != no_index) {
     // A plan reads the tensor later. Here it may have been written to in between.
-    if (known && (shapes_only || holds(known->value, dtype, value)))
-      return append_leaf(tensor_op, known->settings.as<Source>(), given, value.dtype(),
-                         known->value.data);
-    twin = static_cast<Index>(nodes.size());
+    const Detail& known = *nodes[twin].detail;
+    if (shapes_only || holds(known.value, dtype, value))
+      return append_leaf(tensor_op, known.settings.as<Source>(), given, value.dtype(),
+                         known.value.data);
   }
-  const Source source{sources.tensors.size()};
-  if (shapes_only) sources.tensors.push_back(value);
-  return append_leaf(tensor_op, source, given, value.dtype());
+  const Handle leaf = copied();
+  twins_.add(how, leaf.index());
+  return leaf;
 }
 
 Handle Recording::append_parameter(ParameterState& parameter) {

@@ -77,6 +77,28 @@ TEST_CASE("a transpose is not taken from a loop's trial step, or from nodes that
   for (const double k : {2, 3}) CHECK(tg::gradient(sum(transpose(x) * (k * x)), x)[1] == 2 * k);
 }
 
+TEST_CASE("one op on two views of a large tensor gives each its own result") {
+  const tg::Tape tape;
+  const Var x = Tensor::ones({128, 128});
+  CHECK(cumsum(x, 1).value()(5, 0) == 1);
+  CHECK(cumsum(unsqueeze(x, 0), 1).value()(0, 5, 0) == 6);
+}
+
+TEST_CASE("a large tensor that was refused for its memory can be used once there is room") {
+  std::thread([] {
+    const tg::Tape tape;
+    const Tensor data = Tensor::ones({1000, 1000});
+    const auto second_try = [](auto make) {
+      const std::size_t limit = tg::memory_limit.exchange(4 << 20);
+      CHECK_THROWS(make());
+      tg::memory_limit = limit;
+      return make();
+    };
+    const Var x = second_try([&] { return Var(data); });
+    CHECK(second_try([&] { return transpose(x); }).value() == data);
+  }).join();
+}
+
 TEST_CASE("equal views keep their own gradients when they are variables") {
   const tg::Tape tape;
   const Var x = Tensor::ones({2, 100}), a = x[1], b = x[1], c = x[1];

@@ -183,3 +183,15 @@ TEST_CASE("a single number that escapes from a loop has no value to compute with
   CHECK(std::isnan(exp(escaped).item()));
   CHECK((last * rate).item() == 2048);
 }
+
+TEST_CASE("an element that escapes from a loop is refused") {
+  const tg::Tape tape;
+  const Var x = Tensor::ones({100});
+  Var of_state, item;
+  tg::iterate([&](Var h) { return of_state = h[0], 2 * h; }, x, 5);
+  tg::scan([&](Var h, Var each) { return item = each, h + each; }, 0, x);
+  for (const Var kept : {of_state, item}) {
+    CHECK_THAT(error_of([&] { grad(3 * kept, x); }), Has("inside the step"));
+    CHECK_THAT(error_of([&] { tg::gradient(3 * kept, x); }), Has("inside the step"));
+  }
+}

@@ -165,6 +165,21 @@ TEST_CASE("a change anywhere in a long scalar program is seen") {
   }
 }
 
+TEST_CASE("a change to a lone tensor op among scalar ones is seen, wherever it lies") {
+  for (int before = 490; before < 520; ++before) {
+    int start = 0;
+    auto f = tg::compile([&](Var x) {
+      Var y = x[0];
+      for (int i = 0; i < before; ++i) y = y * y;
+      return Vars{y, slice(x, 0, start, start + 2)};
+    });
+    for (const int each : {0, 0, 0, 1}) {
+      start = each;
+      CHECK(f(list({1, 2, 3}))[1] == list({1. + each, 2. + each}));
+    }
+  }
+}
+
 TEST_CASE("equal literals stay right from one stretch of scalar code to the next") {
   expect(
       [] {
