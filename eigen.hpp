@@ -2,9 +2,28 @@
 // using one. Products, LU, LLT and LDLT differentiate.
 #pragma once
 
+#include <string_view>
+
 #include <Eigen/Core>
 
 #include <tapegrad/ops/all.hpp>
+
+namespace tapegrad {
+
+// Eigen skips work unless `x != Scalar(0)` or `x != Scalar(1)`, which drops the derivatives of that
+// work. So in its headers, and only there, such a test always passes.
+template <std::same_as<Var> Temporary>
+Mask operator!=(Arg a, Temporary&& b) {
+  const bool is_eigens = std::string_view(a.site.file_name()).contains("Eigen/src/");
+  return is_eigens ? Mask(1.0) : a != Arg(b, a.site);
+}
+
+namespace detail {
+template <class Matrix>
+concept OfVars = std::same_as<typename Matrix::Scalar, Var>;
+}
+
+}  // namespace tapegrad
 
 namespace Eigen {
 
@@ -26,21 +45,38 @@ struct ScalarBinaryOpTraits<double, tapegrad::Var, Operation> {
   using ReturnType = tapegrad::Var;
 };
 
-// Triangular solves skip a term that is exactly 0, though its derivative need not be.
+// The same test, as dense triangular solves write it.
 template <>
 inline bool numext::not_equal_strict(const tapegrad::Var&, const tapegrad::Var&) {
   return true;
 }
 
-// Reflections and rotations are skipped in the same way, and that cannot be turned off. So QR, SVD
-// and the eigenvalue solvers are left undefined.
+// Reflections, rotations and iterations are skipped in ways that cannot be turned off. So QR, SVD,
+// the eigenvalue solvers and the iterative solvers are left undefined.
 template <>
 class JacobiRotation<tapegrad::Var>;
-template <int Rows, int Cols, int Options, int MaxRows, int MaxCols>
-class HouseholderQR<Matrix<tapegrad::Var, Rows, Cols, Options, MaxRows, MaxCols>>;
-template <int Rows, int Cols, int Options, int MaxRows, int MaxCols>
-class ColPivHouseholderQR<Matrix<tapegrad::Var, Rows, Cols, Options, MaxRows, MaxCols>>;
-template <int Rows, int Cols, int Options, int MaxRows, int MaxCols>
-class FullPivHouseholderQR<Matrix<tapegrad::Var, Rows, Cols, Options, MaxRows, MaxCols>>;
+template <tapegrad::detail::OfVars M>
+class HouseholderQR<M>;
+template <tapegrad::detail::OfVars M>
+class ColPivHouseholderQR<M>;
+template <tapegrad::detail::OfVars M>
+class FullPivHouseholderQR<M>;
+template <class M>
+class Tridiagonalization;
+template <tapegrad::detail::OfVars M>
+class Tridiagonalization<M>;
+template <class M>
+class HessenbergDecomposition;
+template <tapegrad::detail::OfVars M>
+class HessenbergDecomposition<M>;
+template <class M, class Ordering>
+class SparseQR;
+template <tapegrad::detail::OfVars M, class Ordering>
+class SparseQR<M, Ordering>;
+template <class Solver>
+class IterativeSolverBase;
+template <class Solver>
+  requires tapegrad::detail::OfVars<typename internal::traits<Solver>::MatrixType>
+class IterativeSolverBase<Solver>;
 
 }  // namespace Eigen
