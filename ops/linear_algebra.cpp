@@ -15,6 +15,16 @@ Shape square_shape(const char* op, const Arg& a) {
   return shape;
 }
 
+// A kernel does not know which line it runs for.
+Var factorised(const Op& op, std::initializer_list<Arg> inputs, const Shape& shape,
+               const Settings& settings = no_settings) {
+  try {
+    return record(op, inputs, shape, settings);
+  } catch (const BadMatrix& error) {
+    fail_at<BadMatrix>(site_of(*inputs.begin()), "{}", error.what());
+  }
+}
+
 // From A x = b:  dL/db = A^-T g,  and  dL/dA = -(dL/db) x^T.
 constexpr Op solve_op{"solve",
                       Kind::opaque,
@@ -77,7 +87,7 @@ Var of_each_matrix(const Op& op, const Arg& a) {
   const Caller caller(a);
   const Shape shape = square_shape(op.name, a);
   const std::size_t rank = shape.rank();
-  const Var y = record(op, {a}, shape.with(rank - 1, 1).with(rank - 2, 1));
+  const Var y = factorised(op, {a}, shape.with(rank - 1, 1).with(rank - 2, 1));
   return reshape(y, shape.without(rank - 1).without(rank - 2));
 }
 
@@ -99,7 +109,7 @@ Var solved(const Op& op, const Arg& a, const Arg& b, const Settings& settings) {
         solved(op, a, transpose(reshape(rows, {rows.shape().rows(), left.cols()})), settings);
     return transpose(reshape(transpose(all), rows.shape()));
   }
-  const Var x = record(
+  const Var x = factorised(
       op,
       {broadcast_to(a, shape->with(shape->rank() - 1, left.cols())), broadcast_to(right, *shape)},
       *shape, settings);
@@ -108,7 +118,7 @@ Var solved(const Op& op, const Arg& a, const Arg& b, const Settings& settings) {
 
 }  // namespace
 
-Var cholesky(Arg a) { return record(cholesky_op, {a}, square_shape("cholesky", a)); }
+Var cholesky(Arg a) { return factorised(cholesky_op, {a}, square_shape("cholesky", a)); }
 
 Var solve(Arg a, Arg b) { return solved(solve_op, a, b, no_settings); }
 

@@ -51,11 +51,22 @@ double unit_scale(double size) {
   return std::isnormal(size) ? std::ldexp(1.0, -std::ilogb(size)) : 1;
 }
 
+// Rounding may leave the pivots of a singular matrix well above 0. So where one is small beside its
+// scale, the condition number decides, with rows and columns brought to one size.
+bool is_singular(const Problem& p, const Eigen::ArrayXd& pivots, const Eigen::ArrayXd& scales) {
+  if ((pivots <= 4 * p.epsilon * scales).any()) return true;
+  if (!(pivots <= 1e-8 * scales).any()) return false;
+  Matrix a = p.a;
+  for (auto row : a.rowwise()) row *= unit_scale(std::sqrt(row.cwiseAbs().maxCoeff()));
+  for (auto column : a.colwise()) column *= unit_scale(column.cwiseAbs().maxCoeff());
+  for (auto row : a.rowwise()) row *= unit_scale(row.cwiseAbs().maxCoeff());
+  return !(Eigen::PartialPivLU<Matrix>(a).rcond() > std::numeric_limits<double>::epsilon());
+}
+
 // Of a with its rows scaled by powers of two to about the same size, so that units do not matter.
 struct Lu {
   Eigen::VectorXd scales;
   Eigen::PartialPivLU<Matrix> factors;
-  bool is_singular = false;  // a pivot is no more than the rounding error in its column
 
   explicit Lu(Problem& p) : scales(p.a.rows()) {
     if (p.a.size() == 0) return;
@@ -63,9 +74,12 @@ struct Lu {
       p.a.row(i) *= scales[i] = unit_scale(p.a.row(i).cwiseAbs().maxCoeff());
     }
     factors.compute(p.a);
-    for (Eigen::Index j = 0; j < p.a.cols(); ++j)
-      is_singular |=
-          std::abs(factors.matrixLU()(j, j)) <= 4 * p.epsilon * p.a.col(j).cwiseAbs().maxCoeff();
+  }
+
+  void require_regular(const Problem& p, const char* op) const {
+    if (p.a.size() > 0 && is_singular(p, factors.matrixLU().diagonal().cwiseAbs(),
+                                      p.a.cwiseAbs().colwise().maxCoeff()))
+      fail<BadMatrix>("{}: the matrix is singular, to within rounding", op);
   }
 
   // The determinant's sign, and its size as a fraction and a power of two, which cannot overflow.
@@ -84,8 +98,7 @@ struct Lu {
 
 void solve(Problem& p) {
   const Lu lu(p);
-  if (lu.is_singular)
-    fail("solve, inverse or the slope of det: the matrix is singular, to within rounding");
+  lu.require_regular(p, "solve, inverse or the slope of det");
   p.b = lu.factors.solve(Matrix(lu.scales.asDiagonal() * p.b));
 }
 
@@ -97,15 +110,15 @@ void det(Problem& p) {
 void logdet(Problem& p) {
   const Lu lu(p);
   const auto [fraction, exponent] = lu.determinant();
-  if (lu.is_singular) fail("logdet: the matrix is singular, to within rounding");
+  lu.require_regular(p, "logdet");
   if (fraction < 0)
-    fail("logdet: the determinant is negative, so the matrix is not positive definite");
+    fail<BadMatrix>("logdet: the determinant is negative, so the matrix is not positive definite");
   p.b.setConstant(1, 1, std::log(fraction) + exponent * std::log(2.0));
 }
 
 void solve_triangular(Problem& p) {
   if ((p.a.diagonal().array() == 0).any())
-    fail("solve_triangular: the matrix is singular, with a 0 on its diagonal");
+    fail<BadMatrix>("solve_triangular: the matrix is singular, with a 0 on its diagonal");
   // Columns are solved in groups that depend on the sizes alone, so threads change no bit.
   const Eigen::Index groups = std::clamp<Eigen::Index>(p.a.size() * p.b.cols() >> 22, 1, 4);
   parallel_for(static_cast<std::size_t>(groups), [&](std::size_t i) {
@@ -123,8 +136,9 @@ void cholesky(Problem& p) {
   const Eigen::VectorXd roots = p.a.diagonal().cwiseAbs().cwiseSqrt();
   if (((p.a - p.b).cwiseAbs().array() > 0.01 * roots.lazyProduct(roots.transpose()).array()).any())
     fail("cholesky: the matrix is not symmetric; give both of its triangles");
-  if (Eigen::LLT<Eigen::Ref<Matrix>>(p.b).info() != Eigen::Success)
-    fail(
+  if (Eigen::LLT<Eigen::Ref<Matrix>>(p.b).info() != Eigen::Success ||
+      is_singular(p, p.b.diagonal().cwiseAbs2(), p.a.diagonal()))
+    fail<BadMatrix>(
         "cholesky: the matrix is not positive definite; if rounding is the cause, add a little to "
         "its diagonal");
   p.b.triangularView<Eigen::StrictlyUpper>().setZero();

@@ -26,6 +26,12 @@ class NeedsValue : public Error {
   using Error::Error;
 };
 
+// A matrix is singular, or indefinite where it must not be.
+class BadMatrix : public Error {
+ public:
+  using Error::Error;
+};
+
 // A line of the user's code.
 using Site = std::source_location;
 

@@ -57,13 +57,15 @@ class Lbfgs {
 
  private:
   Point at(Vector x) {
-    ++result_.evaluations;
-    Vector values = unknowns_.evaluate(replay_, x, [&] {
+    const auto function = [&] {
       const Var value = loss_();
       std::vector<Var> results = unknowns_.gradients(value);
       results.push_back(value);
       return results;
-    });
+    };
+    Vector values = ++result_.evaluations == 1
+                        ? unknowns_.evaluate(replay_, x, function)
+                        : unknowns_.try_point(replay_, x, function, x.size() + 1);
     const double loss = values.back();
     values.pop_back();
     return {std::move(x), std::move(values), loss};

@@ -109,10 +109,6 @@ LeastSquaresResult levenberg_marquardt(const std::vector<Parameter>& parameters,
   const detail::Unknowns unknowns("levenberg_marquardt", parameters);
   Replay of_residuals, of_system;
   LeastSquaresResult result;
-  const auto residuals_at = [&](const Vector& point) {
-    ++result.evaluations;
-    return unknowns.evaluate(of_residuals, point, [&] { return std::vector{residuals()}; });
-  };
   // The gradient of v . r is J^T v, and the Jacobian of that with respect to v is J^T: one sweep
   // for each unknown, whatever the parameters' shapes.
   const auto linearise = [&] {
@@ -124,6 +120,11 @@ LeastSquaresResult levenberg_marquardt(const std::vector<Parameter>& parameters,
   };
   Vector x = unknowns.get(), scales(x.size()), system, r;  // the system is [J r], by rows
   const std::size_t n = x.size();
+  const auto residuals_at = [&](const Vector& point) {
+    ++result.evaluations;
+    return unknowns.try_point(
+        of_residuals, point, [&] { return std::vector{residuals()}; }, r.size());
+  };
   const auto row_of = [&](std::size_t i) { return std::span(system).subspan(i * (n + 1), n); };
   const auto scaled_length = [&](Vector v) {
     for (std::size_t j = 0; j < n; ++j) v[j] *= scales[j];

@@ -112,6 +112,15 @@ Vector Unknowns::evaluate(Replay& replay, const Vector& point,
   return values;
 }
 
+Vector Unknowns::try_point(Replay& replay, const Vector& point,
+                           FunctionRef<std::vector<Var>()> function, std::size_t count) const {
+  try {
+    return evaluate(replay, point, function);
+  } catch (const BadMatrix&) {
+    return Vector(count, NAN);
+  }
+}
+
 std::vector<Var> Unknowns::gradients(Var y) const {
   const std::vector<Var> all = grad(y, parameters_);
   used_.clear();

@@ -54,6 +54,9 @@ class Unknowns {
   // The elements of the function's results, in order, with the point in place of the parameters.
   Vector evaluate(Replay& replay, const Vector& point,
                   FunctionRef<std::vector<Var>()> function) const;
+  // The same for a point that is only being tried. A bad matrix there gives `count` NaNs.
+  Vector try_point(Replay& replay, const Vector& point, FunctionRef<std::vector<Var>()> function,
+                   std::size_t count) const;
   // Calls back with the point in the parameters, and takes over any change that is made to them.
   bool call_back(const SolverCallback& callback, const SolverResult& so_far, Vector& point) const;
 

@@ -73,3 +73,35 @@ TEST_CASE("a large factorisation has the slope of its log determinant, the inver
   const Var y = 2 * sum(log(diagonal(l))) + sum(square(solve_triangular(l, b)));
   CHECK(distance(grad(y, a).value(), (inverse(a) - outer(x, x)).value()) < 1e-10);
 }
+
+TEST_CASE(
+    "a matrix that is exactly singular is refused, and one that is only badly scaled is not") {
+  tg::Random random(1);
+  for (const std::size_t n : {2, 3, 5, 10, 40}) {
+    for (int i = 0; i < 30; ++i) {
+      const tg::Tape tape;
+      const Var root = round(Var(random.uniform({n, n - 1}, -4, 4))),
+                a = matmul(root, transpose(root));
+      const Var units = exp(Var(random.uniform({n}, -8, 8)));
+      for (const auto op : {tg::inverse, tg::logdet, tg::cholesky}) {
+        CHECK_THAT(error_of([&] { op(a); }), Has("linear_algebra_test.cpp"));
+        CHECK_NOTHROW(op((a + 1e-9 * Var(tg::eye(n))) * outer(units, units)));
+      }
+    }
+  }
+}
+
+TEST_CASE("a solver shortens a step that leads to a bad matrix, but refuses to start at one") {
+  const tg::Parameter w(Tensor(0.9));
+  const auto matrix = [&] { return Var(tg::eye(2)) + w * Tensor({2, 2}, {0, 1, 1, 0}); };
+  // The slope of 30 w - log(1 - w^2) is 0 where 15 w^2 - w - 15 is.
+  CHECK(tg::lbfgs({w}, [&] { return 30 * w - logdet(matrix()); }).converged());
+  CHECK(w.item() == Approx((1 - std::sqrt(901)) / 30));
+  w.set(Tensor(0.05));
+  const auto residual = [&] { return cholesky(matrix())[1][1] - 0.1; };  // sqrt(1 - w^2) - 0.1
+  CHECK(tg::levenberg_marquardt({w}, residual).converged());
+  CHECK(w.item() == Approx(std::sqrt(0.99)));
+  w.set(Tensor(2.0));
+  CHECK_THROWS_AS(tg::lbfgs({w}, residual), tg::BadMatrix);
+  CHECK_THROWS_AS(tg::levenberg_marquardt({w}, residual), tg::BadMatrix);
+}
