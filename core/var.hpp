@@ -81,6 +81,7 @@ class Mask {
   operator bool() const {
     return flags_.is_recorded() && tape_of(flags_).number_of(flags_.index(), site_) != 0;
   }
+  Arg flags() const { return {flags_, site_}; }
   Shape shape() const { return flags_.shape(); }
   Tensor value() const { return flags_.value(); }
 

@@ -12,7 +12,7 @@ struct Less : Flat {
 };
 TAPEGRAD_BUILT_IN(Less, Arg, Arg);
 inline Mask operator<(Arg a, Arg b) { return Mask(elementwise<Less>(a, b), a.site); }
-inline Mask operator>(Arg a, Arg b) { return b < a; }
+inline Mask operator>(Arg a, Arg b) { return Arg(b, a.site) < a; }
 
 struct LessEqual : Flat {
   static constexpr auto name = "less_equal";
@@ -21,7 +21,7 @@ struct LessEqual : Flat {
 };
 TAPEGRAD_BUILT_IN(LessEqual, Arg, Arg);
 inline Mask operator<=(Arg a, Arg b) { return Mask(elementwise<LessEqual>(a, b), a.site); }
-inline Mask operator>=(Arg a, Arg b) { return b <= a; }
+inline Mask operator>=(Arg a, Arg b) { return Arg(b, a.site) <= a; }
 
 struct Equal : Flat {
   static constexpr auto name = "equal";
@@ -53,10 +53,10 @@ Var operator*(M a, M b) {
   return Var(a) * Var(b);
 }
 
-inline Mask operator&(Mask a, Mask b) { return Mask(Var(a) * Var(b)); }
-inline Mask operator|(Mask a, Mask b) { return Var(a) + Var(b) > 0; }
-inline Mask operator^(Mask a, Mask b) { return Var(a) != Var(b); }
-inline Mask operator!(Mask a) { return Var(a) == 0; }
+inline Mask operator&(Mask a, Mask b) { return Mask(a.flags() * Var(b), a.flags().site); }
+inline Mask operator|(Mask a, Mask b) { return Mask(Var(a.flags() + Var(b) > 0), a.flags().site); }
+inline Mask operator^(Mask a, Mask b) { return a.flags() != Var(b); }
+inline Mask operator!(Mask a) { return a.flags() == 0; }
 inline Mask operator~(Mask a) { return !a; }
 inline Mask isnan(Arg x) { return x != x; }  // NOLINT(misc-redundant-expression)
 inline Mask isfinite(Arg x) { return (x > -HUGE_VAL) & (x < HUGE_VAL); }
@@ -111,6 +111,11 @@ struct Clamp {
 };
 TAPEGRAD_BUILT_IN(Clamp, Arg, Arg, Arg);
 inline Var clamp(Arg x, Arg low, Arg high) { return elementwise<Clamp>(x, low, high); }
+// Without this, `using std::clamp` would branch on the values, which a plan cannot.
+template <std::derived_from<Var> V>
+Var clamp(const V& x, const V& low, const V& high) {
+  return elementwise<Clamp>(x, low, high);
+}
 TAPEGRAD_ON_NUMBERS(Clamp, clamp)
 
 }  // namespace tapegrad

@@ -35,13 +35,13 @@ struct Polygamma {
 
 }  // namespace
 
-// Below 0, by reflection: digamma(x) = digamma(1 - x) - pi / tan(pi x).
+// Below 0, by reflection: digamma(x) = digamma(1 - x) - pi cos(pi x) / sin(pi x).
 Var digamma(Arg x) {
   const Caller caller(x);
   const Mask reflects = x < 0;
   const Var angle = std::numbers::pi * where(reflects, x - round(x), 0.25);
   return elementwise(Polygamma{0}, where(reflects, 1 - x, x)) -
-         where(reflects, std::numbers::pi / tan(angle), 0);
+         where(reflects, std::numbers::pi * cos(angle) / sin(angle), 0);
 }
 
 }  // namespace tapegrad

@@ -161,6 +161,7 @@ class Stepper {
     for (const Var state : first_) history += steps * state.size();
     const loop::Loop node{&intern(trial.form), static_cast<std::uint32_t>(steps), false,
                           history <= longest_history && !current_tape().spares_memory};
+    const Caller caller({first_[0], site_});
     const Vars results = node.run({first_, sequences_, trial.fixed});
     const auto wanted = results.begin() + (sequences_.empty() ? 0 : std::ssize(first_));
     return {wanted, wanted + std::ssize(first_)};

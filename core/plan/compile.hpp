@@ -17,9 +17,10 @@ class Compiled {
   static constexpr bool is_data = std::is_arithmetic_v<T> || std::is_same_v<T, Tensor>;
 
  public:
-  Compiled(F function, std::optional<Dtype> dtype)
-      : function_(std::move(function)), dtype_(dtype) {}
-  Compiled(const Compiled& other) : function_(other.function_), dtype_(other.dtype_) {}
+  Compiled(F function, std::optional<Dtype> dtype, Site site = Site::current())
+      : function_(std::move(function)), dtype_(dtype), site_(site) {}
+  Compiled(const Compiled& other)
+      : function_(other.function_), dtype_(other.dtype_), site_(other.site_) {}
   Compiled(Compiled&&) noexcept = default;
 
   // Records the function's shapes, which is quick, and runs the plan that matches. So whatever the
@@ -61,10 +62,15 @@ class Compiled {
     using Result = std::decay_t<std::invoke_result_t<F&, VarFor<Inputs>...>>;
     const std::array<Argument, sizeof...(I)> arguments{Argument{&tensors}...};
     const auto body = [&]([[maybe_unused]] std::span<const Var> in, std::vector<Var>& out) {
-      if constexpr (std::is_void_v<Result>) {
-        function_(Var(in[I])...);
-      } else {
-        collect(function_(Var(in[I])...), out);
+      try {
+        if constexpr (std::is_void_v<Result>) {
+          function_(Var(in[I])...);
+        } else {
+          collect(function_(Var(in[I])...), out);
+        }
+      } catch (const NeedsValue& error) {  // whose own line may be missing, or in a library
+        fail_at<NeedsValue>(site_, "{}. This came up in a call of a compiled function",
+                            error.what());
       }
     };
     // The widest precision among the tensors; plain numbers have none.
@@ -98,13 +104,14 @@ class Compiled {
 
   F function_;
   std::optional<Dtype> dtype_;
+  Site site_;
   Replay replay_;
 };
 
 // Unless `dtype` is given, precision follows the input tensors, and is float64 if there are none.
 template <class F>
-Compiled<F> compile(F function, std::optional<Dtype> dtype = {}) {
-  return {std::move(function), dtype};
+Compiled<F> compile(F function, std::optional<Dtype> dtype = {}, Site site = Site::current()) {
+  return {std::move(function), dtype, site};
 }
 
 }  // namespace tapegrad

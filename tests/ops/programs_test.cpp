@@ -229,8 +229,43 @@ TEST_CASE("solvers take code that branches on values, and compile names the line
   CHECK(x.item() == Approx(3));
   CHECK_THAT(error_of([&] { tg::compile(residual)(); }),
              Has(fmt::format("programs_test.cpp:{})", line)));
-  using std::max;
-  CHECK(tg::compile([](Var a, Var b) { return max(a, b); })(1, 2).item() == 2);
+  using std::max, std::clamp;
+  CHECK(tg::compile([](Var a, Var b) { return max(a, b) + clamp(3 * b, a, b); })(1, 2).item() == 4);
+}
+
+TEST_CASE("compile names the line of any kind of branch, or else its own") {
+  const auto names = [](unsigned line, auto compiled) {
+    CHECK_THAT(error_of([&] { compiled(1); }), Has(fmt::format("programs_test.cpp:{})", line)));
+  };
+  const auto branching = [](auto test) {
+    return tg::compile([=](Var a) { return test(a) ? a : -a; });
+  };
+  names(__LINE__, branching([](Var a) { return !(a < 0); }));
+  names(__LINE__, branching([](Var a) { return (a > 0) & (a < 2); }));
+  names(__LINE__, branching([](Var a) { return (a > 0) | (a < 2); }));
+  names(__LINE__, branching([](Var a) { return (a >= 0) ^ (a < 2); }));
+  names(__LINE__, branching([](Var a) { return isfinite(a); }));
+  names(__LINE__, tg::compile([](Var a) { return a.item() > 0 ? a : -a; }));
+  names(__LINE__, tg::compile([](Var a) { return std::max(a, -a); }));
+}
+
+TEST_CASE("the fourth derivative of lgamma is right half way between its poles") {
+  // At 1/2 it is pi^4, and each step down to x adds 6 / x^4.
+  expect(
+      [] {
+        const Var x = -0.5;
+        return Vars{grad(grad(grad(grad(lgamma(x), x), x), x), x)};
+      },
+      numbers({std::pow(std::numbers::pi, 4) + 96}));
+}
+
+TEST_CASE("a NaN in a running product spoils only the rows of the Jacobian from its own on") {
+  expect(
+      [] {
+        const Var x = list({2, 3, NAN, 5});
+        return Vars{slice(jacobian(cumprod(x, 0), x), 0, 0, 2)};
+      },
+      {Tensor({2, 4}, {1, 0, 0, 0, 3, 2, 0, 0})});
 }
 
 TEST_CASE("a NaN output spoils only its own row of a Jacobian") {
