@@ -48,6 +48,13 @@ Var strided_slices(int n) {
   return grad(total, x);
 }
 
+Var transpose_in_loop(int n) {
+  const Var x = drawn({256, n});
+  Var total;
+  for (int i = 0; i < n; ++i) total += sum(square(transpose(x)[i]));
+  return grad(total, x);
+}
+
 Var embedding_in_scan(int n) {
   const Var table = drawn({n, 64});
   const auto step = [&](Var state, Var row) { return sin(state) + index_select(table, 0, row); };
@@ -172,6 +179,7 @@ const bool registered = [] {
   add("gather_in_loop", gather_in_loop, 5000, 50'000);
   add("elements_of_rows", elements_of_rows, 5000, 50'000);
   add("strided_slices", strided_slices, 5000, 50'000);
+  add("transpose_in_loop", transpose_in_loop, 500, 5000);
   add("embedding_in_scan", embedding_in_scan, 5000, 50'000);
   add("long_product", long_product, 300'000, 3'000'000);
   add("uneven_concat", uneven_concat, 50'000, 500'000);

@@ -8,6 +8,7 @@ import os
 import statistics
 import subprocess
 import sys
+import time
 from typing import NamedTuple
 
 
@@ -21,7 +22,7 @@ class Run(NamedTuple):
 
 
 def measure(program: str, name: str) -> Run:
-    flags = ["--benchmark_format=json", "--benchmark_min_time=0.1"]
+    flags = ["--benchmark_format=json", "--benchmark_min_time=0.03"]
     flags += [f"--benchmark_filter=^{name}$"]
     with subprocess.Popen([program, *flags], stdout=subprocess.PIPE) as process:
         assert process.stdout
@@ -41,7 +42,10 @@ def scalar_programs(program: str, names: list[str]) -> None:
     for task in tasks:
         interfaces = ["codipack", "eager", "replay", "checked", "uncompiled"]
         # They take turns, so that a busy spell of the machine does not fall on one of them.
-        rounds = [[measure(program, f"{task}/{each}") for each in interfaces] for _ in range(4)]
+        rounds: list[list[Run]] = []
+        deadline = time.monotonic() + 20
+        while len(rounds) < 4 or time.monotonic() < deadline:
+            rounds.append([measure(program, f"{task}/{each}") for each in interfaces])
         peer, *ours = map(min, zip(*rounds))
         if any(abs(run.slope - peer.slope) > 1e-7 * abs(peer.slope) for run in ours):
             sys.exit(f"{task}: the gradients differ")
@@ -58,7 +62,7 @@ def growth(program: str, names: list[str]) -> None:
     print("\n| Program | Size | Cost | With ten times the work |\n|---|--:|--:|--:|")
     names = [name for name in names if name.startswith("growth/")]
     for pair in zip(names[::2], names[1::2]):
-        runs = [measure(program, name) for name in pair]
+        runs = [min(measure(program, name) for _ in range(3)) for name in pair]
         cells = " | ".join(f"{run.time()}, {run.megabytes:.0f} MB" for run in runs)
         _, case, interface, size = pair[0].split("/")
         print(f"| {case}, {interface} | {size} | {cells} |", flush=True)
