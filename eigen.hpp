@@ -11,7 +11,8 @@
 namespace tapegrad {
 
 // Eigen skips work unless `x != Scalar(0)` or `x != Scalar(1)`, which drops the derivatives of that
-// work. So in its headers, and only there, such a test always passes.
+// work. So in its headers, and only there, such a test always passes. If it guarded a division, the
+// result is NaN.
 template <std::same_as<Var> Temporary>
 Mask operator!=(Arg a, Temporary&& b) {
   const bool is_eigens = std::string_view(a.site.file_name()).contains("Eigen/src/");
@@ -69,14 +70,20 @@ template <class M>
 class HessenbergDecomposition;
 template <tapegrad::detail::OfVars M>
 class HessenbergDecomposition<M>;
-template <class M, class Ordering>
-class SparseQR;
-template <tapegrad::detail::OfVars M, class Ordering>
-class SparseQR<M, Ordering>;
 template <class Solver>
 class IterativeSolverBase;
 template <class Solver>
   requires tapegrad::detail::OfVars<typename internal::traits<Solver>::MatrixType>
 class IterativeSolverBase<Solver>;
+
+// Sparse matrices drop the entries that are 0.
+template <class Scalar, int Options, class Position>
+class SparseMatrix;
+template <int Options, class Position>
+class SparseMatrix<tapegrad::Var, Options, Position>;
+template <class Scalar, int Options, class Position>
+class SparseVector;
+template <int Options, class Position>
+class SparseVector<tapegrad::Var, Options, Position>;
 
 }  // namespace Eigen

@@ -1,7 +1,7 @@
 #include <numeric>
 
 #include <tapegrad/core/kernels/folds.hpp>
-#include <tapegrad/ops/compare.hpp>
+#include <tapegrad/ops/arithmetic.hpp>
 #include <tapegrad/ops/running.hpp>
 #include <tapegrad/ops/scan.hpp>
 
@@ -32,18 +32,6 @@ void running_sums(const Call& call) {
   }
 }
 
-// A product whose rule passes on a gradient of 0 as 0. A loop carries no masks, so otherwise a NaN
-// would spoil the slopes of the products before it.
-struct Times {
-  static constexpr auto name = "times";
-  static constexpr bool is_cheap = true, has_fixed_rule = true;
-  static auto value(auto a, auto b) { return a * b; }
-  static Var vjp(int k, Var g, Var /*y*/, Var a, Var b) {
-    const Var other = k == 0 ? b : a;
-    return g * where((g != 0) | isfinite(other), other, 0);
-  }
-};
-
 }  // namespace
 
 // An element counts in its own sum and all later ones, so the rule sums from the other end.
@@ -72,8 +60,7 @@ Var cumprod(Arg x, int axis) {
   std::ranges::iota(order, 0);
   std::swap(order[0], order[along]);
   const Var factors = permute(x, order), ones = broadcast_to(1, factors.shape().without(0));
-  return permute(scan([](Var product, Var factor) { return elementwise<Times>(product, factor); },
-                      ones, factors),
+  return permute(scan([](Var product, Var factor) { return product * factor; }, ones, factors),
                  order);
 }
 

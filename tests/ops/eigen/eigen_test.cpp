@@ -1,6 +1,6 @@
 #include <Eigen/Cholesky>
 #include <Eigen/LU>
-#include <Eigen/SparseCholesky>
+#include <Eigen/SparseCore>
 #include <support/modes.hpp>
 
 #include <tapegrad/eigen.hpp>
@@ -11,7 +11,8 @@ using Vector = Eigen::Matrix<Var, Eigen::Dynamic, 1>;
 
 template <class T>
 concept IsComplete = requires { sizeof(T); };
-static_assert(!IsComplete<std::complex<Var>> && !IsComplete<Eigen::HouseholderQR<Matrix>> &&
+static_assert(!IsComplete<Eigen::SparseMatrix<Var>> && !IsComplete<std::complex<Var>> &&
+              !IsComplete<Eigen::HouseholderQR<Matrix>> &&
               !IsComplete<Eigen::HouseholderQR<Eigen::Ref<Matrix>>> &&
               !IsComplete<Eigen::Tridiagonalization<Matrix>>);
 
@@ -37,14 +38,16 @@ TEST_CASE("Eigen's shortcuts at 0 and 1 drop no derivative, and other tests of V
   const Var zero = 0.0, one = 1.0;
   const Matrix a{{2, 1}, {1, 3}};
   const Vector b{{zero, one}};
-  const Eigen::SimplicialLDLT<Eigen::SparseMatrix<Var>> sparse(a.sparseView());
-  CHECK(distance(list(tg::gradient(Vector(sparse.solve(b)).sum(), {zero, one})), list({0.4, 0.2})) <
-        1e-14);
+  const Eigen::SparseMatrix<double> lower = Eigen::Matrix2d{{2, 0}, {1, 4}}.sparseView();
+  Vector x = b;
+  lower.triangularView<Eigen::Lower>().solveInPlace(x);
+  CHECK(tg::gradient(x.sum(), {zero, one}) == std::vector{0.375, 0.25});
   // With ones on the diagonal, the second element is one * a(1, 0) + 1.
   const Vector y = (one * a).triangularView<Eigen::UnitLower>() * Vector::Ones(2);
   CHECK(tg::gradient(y.sum(), one) == std::vector{1.0});
   CHECK(tg::gradient(Matrix{{1, 1}, {1, one}}.determinant(), one) == std::vector{1.0});
   CHECK(std::isnan(tg::gradient(Matrix{{0, 1}, {zero, 3}}.determinant(), zero)[0]));
+  CHECK(tg::gradient(Matrix{{0, 1}, {zero, 3}}.fullPivLu().determinant(), zero)[0] == -1);
   CHECK_FALSE(zero != Var(0.0));
   CHECK(one != Var(0.0));
   CHECK_FALSE(b != Vector{{0.0, 1.0}});
