@@ -52,15 +52,16 @@ double unit_scale(double size) {
 }
 
 // Rounding may leave the pivots of a singular matrix well above 0. So where one is small beside its
-// scale, the condition number decides, with rows and columns brought to one size.
+// scale, the terms a_ij (a^-1)_ji decide. Each is the relative change of the determinant with one
+// element, whatever the units.
 bool is_singular(const Problem& p, const Eigen::ArrayXd& pivots, const Eigen::ArrayXd& scales) {
   if ((pivots <= 4 * p.epsilon * scales).any()) return true;
-  if (!(pivots <= 1e-8 * scales).any()) return false;
-  Matrix a = p.a;
-  for (auto row : a.rowwise()) row *= unit_scale(std::sqrt(row.cwiseAbs().maxCoeff()));
-  for (auto column : a.colwise()) column *= unit_scale(column.cwiseAbs().maxCoeff());
-  for (auto row : a.rowwise()) row *= unit_scale(row.cwiseAbs().maxCoeff());
-  return !(Eigen::PartialPivLU<Matrix>(a).rcond() > std::numeric_limits<double>::epsilon());
+  if (!(pivots <= 1e-9 * scales).any()) return false;
+  const Matrix inverse =
+      Eigen::PartialPivLU<Matrix>(p.a).solve(Matrix(Matrix::Identity(p.a.rows(), p.a.cols())));
+  const double of_a_row =
+      p.a.cwiseProduct(inverse.transpose()).cwiseAbs().rowwise().sum().maxCoeff();
+  return !(of_a_row < 0.1 / std::numeric_limits<double>::epsilon());
 }
 
 // Of a with its rows scaled by powers of two to about the same size, so that units do not matter.

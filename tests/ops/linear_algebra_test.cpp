@@ -91,6 +91,13 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("the units of a matrix's columns do not make it singular") {
+  const tg::Tape tape;
+  const Tensor a({3, 3}, {3e2, -10, 0, -1e2, 30, -1e18, 0, -10, 3e18});
+  const Var x = tg::solve(a, Tensor::ones({3})) * list({1e2, 10, 1e18});
+  CHECK(distance(x.value(), list({4. / 7, 5. / 7, 4. / 7})) < 1e-12);
+}
+
 TEST_CASE("a solver shortens a step that leads to a bad matrix, but refuses to start at one") {
   const tg::Parameter w(Tensor(0.9));
   const auto matrix = [&] { return Var(tg::eye(2)) + w * Tensor({2, 2}, {0, 1, 1, 0}); };
