@@ -58,7 +58,8 @@ inline constexpr bool has_fixed_rule = is_compiled_in<F> || requires { F::has_fi
 template <class F, std::size_t Count, std::size_t First = 0>
 TAPEGRAD_FLATTEN Var rule_of(std::size_t k, Var g, Var y) {
   if (First > 0 && k == 0) return {};
-  if (!has_fixed_rule<F>) current_tape().has_run_users_rule = true;
+  if (RuleWatcher* watcher = has_fixed_rule<F> ? nullptr : current_tape().rule_watcher)
+    return watcher->run(rule_of<F, Count, First>, k, g, y);
   F f = std::is_empty_v<F> ? no_settings.as<F>() : y.settings().as<F>();
   const auto rule = [&](auto... inputs) -> Var {
     if constexpr (Count == 1) {

@@ -22,8 +22,10 @@ namespace tapegrad {
 TAPEGRAD_FLATTEN void sweep(Arg y, Arg seed, std::span<const Var> wrt, std::span<Var> gradients,
                             bool values_only) {
   // tg::compile may remember this very sweep from its last call.
-  if (Prompter* known = current_tape().prompter)
-    return known->sweep(y, seed, wrt, gradients, values_only);
+  if (Prompter* known = current_tape().prompter) {
+    const auto afresh = [&] { sweep(y, seed, wrt, gradients, values_only); };
+    return known->derive(values_only, y, seed, wrt, gradients, afresh);
+  }
 
   Adjoints adjoints(y, seed, wrt, values_only);
   for (const Var node : adjoints.backwards()) {

@@ -111,11 +111,6 @@ struct Clamp {
 };
 TAPEGRAD_BUILT_IN(Clamp, Arg, Arg, Arg);
 inline Var clamp(Arg x, Arg low, Arg high) { return elementwise<Clamp>(x, low, high); }
-// Without this, `using std::clamp` would branch on the values, which a plan cannot.
-template <std::derived_from<Var> V>
-Var clamp(const V& x, const V& low, const V& high) {
-  return elementwise<Clamp>(x, low, high);
-}
 TAPEGRAD_ON_NUMBERS(Clamp, clamp)
 
 }  // namespace tapegrad

@@ -91,13 +91,21 @@ Vars detail::rows_of_jacobians(Var y, const Vars& x, bool isolates) {
   if (count > most_unrolled && !Observer::any()) {
     require_exact_indices("jacobian", y, count);
     const Var positions = arange(count);
-    const loop::InBody in_body;
-    loop::ByKind<Var> inputs{.items = {positions[0]}};
-    const Vars row = row_of_jacobians(y, x, positions == inputs.items[0], isolates);
-    if (!in_body.has_read()) {  // as a rule of the user's may
+    Vars matrices(x.size());
+    const auto record_loop = [&] {
+      const loop::InBody in_body;
+      loop::ByKind<Var> inputs{.items = {positions[0]}};
+      const Vars row = row_of_jacobians(y, x, positions == inputs.items[0], isolates);
+      if (in_body.has_read()) return false;  // as a rule of the user's may
       const loop::Body* body = &intern(extract(inputs, {.items = row}));
-      return run_for_each_row(*body, positions, inputs.rest);
-    }
+      std::ranges::copy(run_for_each_row(*body, positions, inputs.rest), matrices.begin());
+      return true;
+    };
+    bool is_done = true;
+    const auto afresh = [&] { is_done = record_loop(); };
+    Prompter* known = current_tape().prompter;  // 0 and 1 are the two kinds of plain sweep
+    known ? known->derive(2 + isolates, y, positions, x, matrices, afresh) : afresh();
+    if (is_done) return matrices;
   }
   std::vector<Vars> rows(x.size());
   for (std::uint32_t i = 0; i < count; ++i) {

@@ -15,35 +15,35 @@ namespace {
 // The adjoints of the nodes that a sweep on numbers cannot pass through.
 class Left {
  public:
-  explicit Left(Index first_variable) : first_(first_variable) {}
-  bool empty() const { return numbers_.empty() && vectors_.empty(); }
+  explicit Left(const Bounds& bounds) : bounds_(bounds) {}
+  bool empty() const { return numbers_.empty() && tensors_.empty(); }
 
   void add(Index node, double g) { numbers_.emplace_back(node, g); }
-  // Takes the adjoint g away from a node. An element keeps its own, and gives its vector a copy.
+  // Takes the adjoint g away from a node. An element keeps its own, and gives its tensor a copy.
   [[gnu::noinline]] void take(const Node* nodes, Index at, double& g) {
     const Node& node = nodes[at];
     has_elements_ |= node.is_element();
+    if (!node.is_element()) return add(at, std::exchange(g, NumberAdjoints::unreached));
+    const auto [whole, position] = source_of(nodes, node);
     // Each element may have a view of its own, and those the ordinary sweep brings together.
-    if (!node.is_element() || is_rearrangement(nodes[node.operands[0]]))
-      return add(at, std::exchange(g, NumberAdjoints::unreached));
-    const Index whole = node.operands[0];
-    if (whole < first_) return;
+    if (is_rearrangement(nodes[whole])) return add(at, std::exchange(g, NumberAdjoints::unreached));
+    if (whole < bounds_.first) return;
     if (whole != latest_) {
       const std::size_t size = nodes[latest_ = whole].shape().size();
-      slopes_ = vectors_.try_emplace(whole, size, NumberAdjoints::unreached).first->second.data();
+      slopes_ = tensors_.try_emplace(whole, size, NumberAdjoints::unreached).first->second.data();
     }
-    slopes_[node.position()] = NumberAdjoints::plus(slopes_[node.position()], g);
+    slopes_[position] = NumberAdjoints::plus(slopes_[position], g);
   }
 
   // Whether nothing lies behind what was left.
   bool has_only_leaves(const Recording& tape) const {
     const auto is_leaf = [&](Index node) { return tape.nodes[node].inputs().empty(); };
-    return numbers_.empty() && std::ranges::all_of(vectors_ | std::views::keys, is_leaf);
+    return numbers_.empty() && std::ranges::all_of(tensors_ | std::views::keys, is_leaf);
   }
-  // The adjoints of a vector's elements; null if none was reached.
-  const double* of(Index vector) const {
-    const auto found = vectors_.find(vector);
-    return found == vectors_.end() ? nullptr : found->second.data();
+  // The adjoints of a tensor's elements; null if none was reached.
+  const double* of(Index tensor) const {
+    const auto found = tensors_.find(tensor);
+    return found == tensors_.end() ? nullptr : found->second.data();
   }
 
   // Whether `total` may give a slope of 0 to an element that has none, beside one that it reaches.
@@ -52,16 +52,30 @@ class Left {
   Var total(const Recording& tape) const {
     Var total;
     for (const auto& [node, g] : numbers_) total += g * tape.at(node);
-    for (const auto& [node, slopes] : vectors_)
-      total += sum_to(tape.at(node) * Tensor({slopes.size()}, slopes), {});
+    for (const auto& [node, slopes] : tensors_)
+      total += sum_to(tape.at(node) * Tensor(tape.nodes[node].shape(), slopes), {});
     return total;
   }
 
  private:
-  Index first_;
+  // The tensor m of m[i][j], and the element's flat position in it. No variable is passed over.
+  std::pair<Index, std::size_t> source_of(const Node* nodes, const Node& element) const {
+    std::size_t position = element.position();
+    for (Index at = element.operands[0];; at = nodes[at].inputs()[0]) {
+      const Node& node = nodes[at];
+      const auto [axis, start, step] = node.settings().as<SliceRange>();
+      const bool is_rows = node.op == &slice_op && axis == 0 && step == 1;
+      if (at <= bounds_.latest_variable || (!is_rows && node.op != &reshape_op) ||
+          nodes[node.inputs()[0]].shape().rank() == 0)
+        return {at, position};
+      if (is_rows) position += start * (node.shape().size() / node.shape()[0]);
+    }
+  }
+
+  const Bounds& bounds_;
   bool has_elements_ = false;
   std::vector<std::pair<Index, double>> numbers_;
-  std::map<Index, std::vector<double>> vectors_;
+  std::map<Index, std::vector<double>> tensors_;
   Index latest_ = no_index;  // of those, and its adjoints
   double* slopes_ = nullptr;
 };
@@ -167,7 +181,7 @@ class NumberSweep {
   const Arg& y_;
   const std::span<const Var> wrt_;
   const Bounds bounds_{y_, wrt_};
-  Left left_{bounds_.first};
+  Left left_{bounds_};
 };
 
 }  // namespace

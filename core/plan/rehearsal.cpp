@@ -1,37 +1,11 @@
 #include <algorithm>
-#include <bit>
 
 #include <tapegrad/core/plan/rehearsal.hpp>
-#include <tapegrad/core/sweep.hpp>
 
 namespace tapegrad::plan {
+
 namespace {
-
-using Word = std::uint64_t;
-Word address(const void* pointer) { return std::bit_cast<std::uintptr_t>(pointer); }
-
-void say_detail(const Node& node, auto say) {
-  const auto& [value, settings, inputs] = *node.detail;
-  const auto& [a, b, c, d] = settings.words;
-  const auto sizes = std::bit_cast<std::array<Word, 2>>(value.shape.aligned());
-  // An op on single numbers has no settings, and its shape follows from its inputs'.
-  if (!node.op->kernels.scalars_f64)
-    say(sizes[0], sizes[1], value.shape.rank() << 32 | inputs.size(), a, b, c, d);
-  for (const Index input : inputs) say(Word{input});
-}
-
-bool do_the_same(const Node& a, const Node& b) {
-  return a.op == b.op && a.operands == b.operands &&
-         (a.op != &literal_op || std::bit_cast<Word>(a.number) == std::bit_cast<Word>(b.number));
-}
-
-constexpr Word not_a_detail = ~Word{0};  // which begins with neither sizes nor an input like this
-
-}  // namespace
-
-bool Signature::operator==(const Signature& other) const {
-  const auto all = [](const Buffer<Node>& list) { return std::span(list.data(), list.size()); };
-  return words == other.words && std::ranges::equal(all(nodes), all(other.nodes), do_the_same);
+enum Event : std::uint8_t { derivation, upset, rules, ending };
 }
 
 Rehearsal::Scope::Scope(Rehearsal& rehearsal, Signature* last) : rehearsal_(rehearsal) {
@@ -111,43 +85,56 @@ TAPEGRAD_FLATTEN void Rehearsal::catch_up() {
   });
 }
 
-void Rehearsal::sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
-                      std::span<Var> gradients, bool values_only) {
+void Rehearsal::derive(Word how, Var y, Var seed, std::span<const Var> wrt, std::span<Var> results,
+                       FunctionRef<void()> record) {
   Recording& tape = *tape_;
-  const auto run = [&] {  // with no prompter, for it and for any sweep that its rules start
-    const auto restore = [this](Recording* each) { each->prompter = this; };
-    const std::unique_ptr<Recording, decltype(restore)> guard(&tape, restore);
-    tape.prompter = nullptr;
-    tapegrad::sweep(y, seed, wrt, gradients, values_only);
+  const auto restore = [this](Recording* each) {
+    each->prompter = this, each->rule_watcher = nullptr;
   };
+  const std::unique_ptr<Recording, decltype(restore)> guard(&tape, restore);
+  tape.prompter = nullptr;  // for `record`, and for any sweep that its rules start
   const auto is_here = [&](Var x) { return x.serial() == tape.serial; };
   if (tape.dependence.is_in_body || Observer::any() || !is_here(y) || !is_here(seed) ||
       !std::ranges::all_of(wrt, is_here))
-    return run();
+    return record();
   catch_up();
   spell([&](auto say) {
-    say(not_a_detail, spelled_, Word{y.index()} << 32 | seed.index(), 2 * wrt.size() + values_only);
+    say(not_a_detail, derivation, spelled_, Word{y.index()} << 32 | seed.index(),
+        wrt.size() << 32 | how);
     for (const Var x : wrt) say(Word{x.index()});
   });
   if (sweep_count_ == sweeps_.size()) sweeps_.emplace_back();
   Sweep& known = sweeps_[sweep_count_++];
   Sources& sources = tape.sources;
-  if (last_ && known.end) {
+  const Recording::Mark start = tape.mark();
+  const std::size_t read = sources.count();
+  const std::ptrdiff_t held = std::ssize(sources.held);
+  const bool is_known = last_ && known.end;
+  if (is_known) sources.held.append_range(known.held);
+  if (is_known && known.users_rules.record_the_same()) {
     tape.rewind(*known.end);
-    for (std::size_t i = 0; i < wrt.size(); ++i) gradients[i] = tape.at(known.gradients[i]);
-    sources.held.append_range(known.held);
+    for (std::size_t i = 0; i < results.size(); ++i) results[i] = tape.at(known.results[i]);
   } else {
-    const std::size_t read = sources.reads.size() + sources.tensors.size();
-    const std::ptrdiff_t held = std::ssize(sources.held);
-    known.end.reset();
-    tape.has_run_users_rule = false;
-    run();
-    if (tape.has_run_users_rule || read != sources.reads.size() + sources.tensors.size()) return;
+    // What a changed rule has read cannot be taken back, so this recording is like no other.
+    if (read != sources.count()) {
+      spell([once = upsets_++](auto say) { say(not_a_detail, upset, once); });
+    } else {
+      tape.rewind(start);
+      sources.held.resize(static_cast<std::size_t>(held));
+    }
+    known.end.reset(), known.users_rules.clear();
+    tape.rule_watcher = &known.users_rules;
+    record();
+    if (read != sources.count() || !std::ranges::all_of(results, is_here)) return;
     known.end = tape.mark();
-    known.gradients.clear();
-    for (const Var gradient : gradients) known.gradients.push_back(gradient.index());
+    known.results.clear();
+    for (const Var result : results) known.results.push_back(result.index());
     known.held.assign(sources.held.begin() + held, sources.held.end());
   }
+  spell([&](auto say) {
+    say(not_a_detail, rules, known.users_rules.words().size());
+    for (const Word word : known.users_rules.words()) say(word);
+  });
   spelled_ = tape.nodes.size();
 }
 
@@ -194,7 +181,8 @@ Signature* Rehearsal::finish(std::span<const Var> results) {
   repeats_.resize(repeat_count_);
   catch_up();
   spell([&](auto say) {
-    say(not_a_detail - 1, spelled_, sources.reads.size(), sources.tensors.size(), results.size());
+    say(not_a_detail, ending, spelled_, sources.reads.size(), sources.tensors.size(),
+        results.size());
     for (const Sources::Read& read : sources.reads)
       say(address(read.parameter.get()), Word{read.assigned});
     for (const Tensor& tensor : sources.tensors) say(Word(tensor.dtype()));

@@ -1,17 +1,9 @@
 // A compiled function is recorded at each call, to see whether the latest plan still fits it.
 #pragma once
 
-#include <tapegrad/core/tape.hpp>
+#include <tapegrad/core/plan/users_rules.hpp>
 
 namespace tapegrad::plan {
-
-// Everything that a plan depends on. Numbers are data, so they may differ between equal signatures.
-struct Signature {
-  Buffer<Node> nodes;                // but those that follow from the ones before
-  std::vector<std::uint64_t> words;  // their Details, and what else the function did
-
-  bool operator==(const Signature& other) const;
-};
 
 // Each recording is written over the one before. A sweep through built-in rules follows from the
 // nodes before it, so while those are the same as last time, its own are still there. So are those
@@ -40,18 +32,19 @@ class Rehearsal : Prompter {
   };
   struct Sweep {
     std::optional<Recording::Mark> end;  // unless it has to be run again
-    std::vector<Index> gradients;
+    std::vector<Index> results;
     std::vector<std::shared_ptr<const void>> held;
+    UsersRules users_rules;
   };
   struct Repeat {
     std::optional<Recording::Mark> end;
-    std::vector<std::uint64_t> cause;
+    std::vector<Word> cause;
     Position after;
     std::vector<std::pair<std::size_t, Sources::Read>> reads;  // that it made or assigned to
   };
 
-  void sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt, std::span<Var> gradients,
-             bool values_only) override;
+  void derive(Word how, Var y, Var seed, std::span<const Var> wrt, std::span<Var> results,
+              FunctionRef<void()> record) override;
   void repeat(std::span<const std::uint64_t> cause, Used used, FunctionRef<void()> record) override;
   void catch_up() override;
   bool agree(std::span<const Node> nodes);
@@ -74,7 +67,8 @@ class Rehearsal : Prompter {
   std::vector<Sweep> sweeps_;
   std::vector<Repeat> repeats_;
   std::size_t sweep_count_ = 0, repeat_count_ = 0;
-  std::vector<std::uint64_t> cause_;
+  std::vector<Word> cause_;
+  Word upsets_ = 0;
 };
 
 }  // namespace tapegrad::plan

@@ -23,7 +23,7 @@ void Recording::evaluate(Kind kind, const Kernels& kernels) {
       return;
     }
     const bool rearranges = (kind == Kind::layout || kind == Kind::transpose) && inputs.size() == 1;
-    if (rearranges && shape.size() >= ParameterState::large && !first->is_small()) {
+    if (rearranges && shape.size() >= Twins::smallest && !first->is_small()) {
       const Twins::Making how = Twins::making(*node.op, first->value(), shape, node.settings());
       const Index twin = twins_.of(how);
       if (twin != no_index && nodes[twin].op == node.op)  // unless a loop has spoilt it

@@ -108,7 +108,7 @@ Handle Recording::append_tensor(const Tensor& value) {
     if (shapes_only) sources.tensors.push_back(value);
     return append_leaf(tensor_op, source, given, value.dtype());
   };
-  if (value.size() < ParameterState::large) return copied();
+  if (value.size() < Twins::smallest) return copied();
   const Twins::Making how = Twins::making(tensor_op, given, given.shape, value.dtype());
   if (const Index twin = twins_.of(how); twin != no_index) {
     // A plan reads the tensor later. Here it may have been written to in between.

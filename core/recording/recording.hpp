@@ -16,8 +16,9 @@ struct Arg;
 // Stands between a compiled function's tape and the library's longer pieces of recording, such as
 // sweeps and updates, which it may know already.
 struct Prompter {
-  virtual void sweep(const Arg& y, const Arg& seed, std::span<const Var> wrt,
-                     std::span<Var> gradients, bool values_only) = 0;
+  // `record` sets the results by sweeps, which follow from the tape so far, `how` and these Vars.
+  virtual void derive(std::uint64_t how, Var y, Var seed, std::span<const Var> wrt,
+                      std::span<Var> results, FunctionRef<void()> record) = 0;
   // What `record` does must follow from the tape so far and from `cause`. It may read and assign
   // the parameters in `used`, and no others.
   using Used = std::span<const ParameterState* const>;
@@ -26,6 +27,13 @@ struct Prompter {
   // Looks at the nodes that have been added since it last did.
   virtual void catch_up() = 0;
   virtual ~Prompter() = default;
+};
+
+// Meanwhile, it has the users' own rules called through this.
+using Rule = Var (*)(std::size_t k, Var g, Var y);
+struct RuleWatcher {
+  virtual Var run(Rule rule, std::size_t k, Var g, Var y) = 0;
+  virtual ~RuleWatcher() = default;
 };
 
 struct Recording {
@@ -38,9 +46,9 @@ struct Recording {
   Site caller;                       // see Caller
   Recording* outer = nullptr;
   Prompter* prompter = nullptr;
-  bool wants_values_only = false;   // nothing will differentiate what the running sweep records
-  bool spares_memory = false;       // loops keep no history, and their rules run them again
-  bool has_run_users_rule = false;  // which, unlike ours, may record something else next time
+  RuleWatcher* rule_watcher = nullptr;
+  bool wants_values_only = false;  // nothing will differentiate what the running sweep records
+  bool spares_memory = false;      // loops keep no history, and their rules run them again
 
   // What a loop has to know of its body, which must do the same in every step.
   struct Dependence {

@@ -37,6 +37,7 @@ class Sources {
   // The latest value of the parameter that node y was computed from; no_index if there is none.
   Index seen_by(Index y, const ParameterState* parameter, const Node* nodes);
 
+  std::size_t count() const { return reads.size() + tensors.size(); }
   bool empty() const { return reads.empty() && tensors.empty() && peeked.empty() && held.empty(); }
   void clear();
 

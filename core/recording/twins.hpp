@@ -1,4 +1,4 @@
-// A loop may convert or transpose one large tensor in every step. Each of those is a node of its
+// A loop may convert or transpose one tensor in every step. Each of those is a node of its
 // own, but they are twins, which share one value.
 #pragma once
 
@@ -11,6 +11,8 @@ namespace tapegrad {
 
 class Twins {
  public:
+  static constexpr std::size_t smallest = 256;  // elements; fewer are sooner copied than looked up
+
   // How a value is made: by which op, from which numbers, with what shapes and settings.
   using Sizes = std::array<std::uint32_t, Shape::max_rank>;
   using Making = std::tuple<const Op*, const void*, std::size_t, Sizes, std::size_t, Sizes,

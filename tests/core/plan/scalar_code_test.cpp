@@ -219,6 +219,48 @@ TEST_CASE("a remembered sweep is never stale") {
   }
 }
 
+namespace {
+// Its rule is written in one of several ways, each of which gives g * factor.
+struct Moody {
+  static constexpr auto name = "moody";
+  static inline int way = 0;
+  static inline double factor = 1;
+  static inline const tg::Parameter* two = nullptr;
+  static auto value(auto x) { return x; }
+  static Var vjp(Var g, Var /*y*/, Var x) {
+    if (way == 1) return g * factor + 0 * x;
+    if (way == 2) return g * *two * (factor / 2);
+    if (way == 3) return g * sum(Var(list({factor, 0})));
+    if (way == 4) return g * sum(tg::broadcast_to(1, {static_cast<std::size_t>(factor)}));
+    return g * factor;
+  }
+};
+}  // namespace
+
+TEST_CASE("a user's rule is followed through any change, in a sweep, a loop and a large Jacobian") {
+  const tg::Parameter two(Tensor(2.0));
+  Moody::two = &two;
+  const auto twice = [](Var x) { return tg::elementwise<Moody>(3 * tg::elementwise<Moody>(x)); };
+  auto f = tg::compile([&](Var x) {
+    return Vars{grad(twice(x[0]), x)[0], grad(sum(tg::iterate(twice, x, 3)), x)[1],
+                trace(jacobian(twice(x), x))};
+  });
+  tg::Random random(1);
+  for (int call = 0; call < 150; ++call) {
+    if (random.below(3) == 0) Moody::way = static_cast<int>(random.below(5));
+    if (random.below(4) == 0) Moody::factor = static_cast<double>(1 + random.below(2));
+    const double slope = 3 * Moody::factor * Moody::factor;
+    CHECK(f(Tensor::ones({40})) == numbers({slope, slope * slope * slope, 40 * slope}));
+  }
+}
+
+TEST_CASE("a compiled Hessian of many rows follows what its function captures") {
+  double k = 0;
+  auto f = tg::compile([&](Var x) { return trace(hessian(k * sum(x * x * x), x)); });
+  for (const double each : {1, 1, 1, 2, 2})
+    CHECK(f(Tensor::full({40}, k = each)).item() == 240 * each * each);
+}
+
 TEST_CASE("planning obeys the memory limit") {
   const auto chain = [](Var x) {
     for (int i = 0; i < 20'000; ++i) x = sin(x);
