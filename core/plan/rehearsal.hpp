@@ -5,9 +5,9 @@
 
 namespace tapegrad::plan {
 
-// Each recording is written over the one before. A sweep through built-in rules follows from the
-// nodes before it, so while those are the same as last time, its own are still there. So are those
-// of a built-in optimiser.
+// Each recording is written over the one before. A sweep follows from the nodes before it and from
+// the users' rules, so while those are the same as last time, its own nodes are still there. So are
+// those of a built-in optimiser.
 class Rehearsal : Prompter {
  public:
   // While it lives, the current tape, which is new, is compared with the signature that the last
